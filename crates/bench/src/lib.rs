@@ -1,0 +1,1 @@
+//! Ferrolve beside its peers.

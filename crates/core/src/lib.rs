@@ -1,0 +1,17 @@
+//! Scalars, strided views, errors and the kernel traits that Ferrolve's back ends implement.
+//!
+//! This crate is internal and changes without notice. Depend on `ferrolve`.
+
+mod error;
+mod host;
+pub mod kernels;
+mod layout;
+pub mod memory;
+mod scalar;
+mod view;
+
+pub use error::{Error, ErrorKind, Result};
+pub use host::HostMatrix;
+pub use layout::{Layout, Order, Part, Triangle};
+pub use scalar::{Dtype, Scalar, c32, c64};
+pub use view::{Host, View, ViewMut};

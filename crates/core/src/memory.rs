@@ -1,0 +1,53 @@
+//! Host allocations that are refused, rather than fatal, when they cannot fit.
+
+use bytemuck::Zeroable;
+use sysinfo::{MemoryRefreshKind, System};
+
+use crate::{Error, ErrorKind, Result};
+
+/// Requests below this are not worth asking the operating system about.
+const ASK_FROM: u128 = 256 << 20;
+
+/// The bytes that this process can still use without swapping, within its container's limit.
+pub fn available() -> Option<u64> {
+    let mut system = System::new().ok()?;
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let container =
+        system.cgroup_limits().map_or(u64::MAX, |limit| limit.total_memory.saturating_sub(limit.rss));
+    Some(system.available_memory().min(container)).filter(|_| system.total_memory() > 0)
+}
+
+/// Refuses a need for more host memory than is available. `what` names the thing, for the message.
+///
+/// Linux grants almost any allocation and kills the process when it is used, so a successful
+/// allocation proves nothing.
+pub fn check(bytes: u128, what: impl std::fmt::Display) -> Result<()> {
+    match (bytes >= ASK_FROM).then(available).flatten() {
+        Some(free) if bytes > free.into() => Err(Error::new(
+            ErrorKind::OutOfMemory,
+            format!(
+                "{what} needs {} of host memory, and {} is available",
+                readable(bytes),
+                readable(free.into())
+            ),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// `len` zeros, or an error that names `what`.
+pub fn zeros<T: Zeroable>(len: u128, what: impl std::fmt::Display) -> Result<Vec<T>> {
+    let bytes = len.saturating_mul(size_of::<T>() as u128);
+    check(bytes, &what)?;
+    usize::try_from(len).ok().and_then(|len| bytemuck::try_zeroed_vec(len).ok()).ok_or_else(|| {
+        let message = format!("{what} needs {} of host memory, which the system refused", readable(bytes));
+        Error::new(ErrorKind::OutOfMemory, message)
+    })
+}
+
+/// A byte count as people read it, such as `1.5 GiB`.
+pub fn readable(bytes: u128) -> String {
+    const UNITS: [&str; 7] = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+    let power = (bytes.max(1).ilog2() as usize / 10).min(UNITS.len() - 1);
+    format!("{:.*} {}", power.min(1), bytes as f64 / 1024f64.powi(power as i32), UNITS[power])
+}

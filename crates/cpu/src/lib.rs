@@ -1,0 +1,1 @@
+//! Internal to Ferrolve: the kernel traits on faer.

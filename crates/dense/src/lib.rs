@@ -1,0 +1,1 @@
+//! Internal to Ferrolve: dense algorithms, written once over the kernel traits.

@@ -1,0 +1,1 @@
+//! Linear solvers for NVIDIA GPUs and CPUs.

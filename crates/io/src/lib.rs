@@ -1,0 +1,1 @@
+//! Internal to Ferrolve: matrix files and the gallery of generated matrices.

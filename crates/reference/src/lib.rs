@@ -1,0 +1,1 @@
+//! Internal to Ferrolve: the reference device that tests run against.
