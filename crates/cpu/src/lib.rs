@@ -1,1 +1,47 @@
-//! Internal to Ferrolve: the kernel traits on faer.
+//! Ferrolve's kernel traits on the CPU, which hands whole problems to faer.
+//!
+//! This crate is internal and changes without notice. Depend on `ferrolve`.
+
+mod bridge;
+mod cholesky;
+mod triangular;
+
+use ferrolve_core::kernels::Backend;
+use ferrolve_core::{Host, HostMatrix, Order, Part, Result, Scalar, View, ViewMut};
+
+/// The CPU, with the threads of the current rayon pool.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cpu;
+
+impl Cpu {
+    /// How many threads a large job uses.
+    pub fn threads(self) -> usize {
+        rayon::current_num_threads()
+    }
+}
+
+impl Backend for Cpu {
+    type Space = Host;
+    type Buffer<T: Scalar> = HostMatrix<T>;
+
+    fn allocate<T: Scalar>(&self, rows: usize, cols: usize, order: Order) -> Result<HostMatrix<T>> {
+        HostMatrix::zeros(rows, cols, order)
+    }
+
+    fn zeros<T: Scalar>(&self, rows: usize, cols: usize, order: Order) -> Result<HostMatrix<T>> {
+        HostMatrix::zeros(rows, cols, order)
+    }
+
+    fn copy<T: Scalar>(&self, from: View<'_, T>, mut to: ViewMut<'_, T>, part: Part) -> Result<()> {
+        to.copy_from(from, part);
+        Ok(())
+    }
+
+    fn upload<T: Scalar>(&self, from: View<'_, T>, part: Part) -> Result<HostMatrix<T>> {
+        self.duplicate(from, part, from.layout().order())
+    }
+
+    fn download<T: Scalar>(&self, from: View<'_, T>, to: ViewMut<'_, T>, part: Part) -> Result<()> {
+        self.copy(from, to, part)
+    }
+}

@@ -1,1 +1,10 @@
-//! Internal to Ferrolve: dense algorithms, written once over the kernel traits.
+//! Ferrolve's dense algorithms, each written once over the kernel traits.
+//!
+//! This crate is internal and changes without notice. Depend on `ferrolve`.
+#![forbid(unsafe_code)]
+
+pub mod accuracy;
+pub mod cholesky;
+pub mod hermitian;
+mod norm;
+pub mod triangular;

@@ -1,0 +1,52 @@
+//! Kernels on the lower triangle of a square view. Nothing above the diagonal is touched.
+
+use super::Backend;
+use crate::{Result, Scalar, View, ViewMut};
+
+/// What a product does with its output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Update {
+    /// Y = L X, without reading Y.
+    Overwrite,
+    /// Y -= L X.
+    Subtract,
+}
+
+/// What each entry adds to its row's sum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    /// |x|
+    Magnitude,
+    /// |x|²
+    Square,
+}
+
+/// Solves, products and reductions with a triangle. Upper triangles come as reversed views.
+pub trait TriangularKernels: Backend {
+    /// X = L⁻¹ X. The diagonal of L is real.
+    fn solve_lower<T: Scalar>(
+        &self,
+        l: View<'_, T, Self::Space>,
+        x: ViewMut<'_, T, Self::Space>,
+    ) -> Result<()>;
+
+    /// Y = L X, or Y -= L X. X is not a conjugated view.
+    fn multiply_lower<T: Scalar>(
+        &self,
+        l: View<'_, T, Self::Space>,
+        x: View<'_, T, Self::Space>,
+        y: ViewMut<'_, T, Self::Space>,
+        update: Update,
+    ) -> Result<()>;
+
+    /// The sum along each row of L.
+    fn lower_row_sums<T: Scalar>(&self, l: View<'_, T, Self::Space>, measure: Measure) -> Result<Vec<f64>>;
+
+    /// The first (i, j) with i ≥ j, column by column, at which |aᵢⱼ − conj(aⱼᵢ)| ≤ tolerance √|aᵢᵢ aⱼⱼ|
+    /// does not hold. This one reads both triangles.
+    fn first_asymmetry<T: Scalar>(
+        &self,
+        a: View<'_, T, Self::Space>,
+        tolerance: f64,
+    ) -> Result<Option<(usize, usize)>>;
+}

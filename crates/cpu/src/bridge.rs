@@ -1,0 +1,62 @@
+//! Our views as faer's, and faer's generics instantiated once, here.
+
+use faer::{Conj, MatMut, MatRef, Par};
+use ferrolve_core::{Scalar, View, ViewMut};
+
+/// Defines a function over any `Scalar` whose body is compiled in this crate, once for each of the
+/// four types. A plain generic function would compile faer again in every crate that calls it.
+///
+/// The arguments before the semicolon are views of `T`.
+macro_rules! instantiated {
+    ($(#[$doc:meta])* fn $name:ident($($view:ident: $kind:ident),*; $($arg:ident: $type:ty),*) -> $output:ty $body:block) => {
+        $(#[$doc])*
+        fn $name<T: Scalar>($($view: $kind<'_, T>,)* $($arg: $type),*) -> $output {
+            use ferrolve_core::{Dtype, c32, c64};
+            fn body<T: Scalar + faer::traits::ComplexField>($($view: $kind<'_, T>,)* $($arg: $type),*) -> $output $body
+            #[inline(never)]
+            fn in_f32($($view: $kind<'_, f32>,)* $($arg: $type),*) -> $output { body($($view,)* $($arg),*) }
+            #[inline(never)]
+            fn in_f64($($view: $kind<'_, f64>,)* $($arg: $type),*) -> $output { body($($view,)* $($arg),*) }
+            #[inline(never)]
+            fn in_c32($($view: $kind<'_, c32>,)* $($arg: $type),*) -> $output { body($($view,)* $($arg),*) }
+            #[inline(never)]
+            fn in_c64($($view: $kind<'_, c64>,)* $($arg: $type),*) -> $output { body($($view,)* $($arg),*) }
+            match T::DTYPE {
+                Dtype::F32 => in_f32($($view.cast(),)* $($arg),*),
+                Dtype::F64 => in_f64($($view.cast(),)* $($arg),*),
+                Dtype::C32 => in_c32($($view.cast(),)* $($arg),*),
+                _ => in_c64($($view.cast(),)* $($arg),*),
+            }
+        }
+    };
+}
+pub(crate) use instantiated;
+
+/// The stored entries, and whether to conjugate them.
+pub fn shared<T: Scalar>(view: View<'_, T>) -> (MatRef<'_, T>, Conj) {
+    let layout = view.layout();
+    // SAFETY: a host view makes the same promises about the same entries.
+    let matrix = unsafe {
+        MatRef::from_raw_parts(view.origin(), layout.rows, layout.cols, layout.row_stride, layout.col_stride)
+    };
+    (matrix, if view.is_conjugated() { Conj::Yes } else { Conj::No })
+}
+
+pub fn exclusive<T: Scalar>(mut view: ViewMut<'_, T>) -> MatMut<'_, T> {
+    let layout = view.layout();
+    // SAFETY: an exclusive host view makes the same promises about the same entries.
+    unsafe {
+        MatMut::from_raw_parts_mut(
+            view.origin(),
+            layout.rows,
+            layout.cols,
+            layout.row_stride,
+            layout.col_stride,
+        )
+    }
+}
+
+/// All threads of the current pool, unless the job is over before they would wake.
+pub fn parallelism(multiplications: usize) -> Par {
+    if multiplications < 1 << 20 || rayon::current_num_threads() == 1 { Par::Seq } else { Par::rayon(0) }
+}

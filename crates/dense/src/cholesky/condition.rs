@@ -1,0 +1,82 @@
+//! How sensitive a factored system is.
+
+use ferrolve_core::kernels::{Backend, Buffer, Measure, TriangularKernels, Update};
+use ferrolve_core::{Order, Part, Result, Scalar, View, c64};
+
+use crate::norm::estimate_norm;
+use crate::triangular::{self, Form};
+
+/// Which matrix a condition number is of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scaling {
+    /// A itself.
+    None,
+    /// A scaled to a unit diagonal. This is what limits Cholesky's accuracy: a choice of units does not.
+    UnitDiagonal,
+}
+
+/// Estimates the 1-norm condition number of D⁻¹ A D⁻¹, from below.
+///
+/// ‖A‖ is estimated through L as well, because a factorization in place leaves nothing else.
+pub fn condition<K: TriangularKernels, T: Scalar>(
+    kernels: &K,
+    l: View<'_, T, K::Space>,
+    scaling: Scaling,
+) -> Result<f64> {
+    let n = l.rows();
+    if n == 0 {
+        return Ok(1.0);
+    }
+    let mut d: Vec<f64> = kernels.lower_row_sums(l, Measure::Square)?.into_iter().map(f64::sqrt).collect();
+    if scaling == Scaling::None {
+        // One common factor leaves the condition number alone, and keeps the vectors in range.
+        let largest = d.iter().copied().fold(0.0, f64::max);
+        d.fill(largest);
+    }
+    let reciprocals: Vec<f64> = d.iter().map(|d| d.recip()).collect();
+
+    let mut middle = kernels.allocate(n, 1, Order::ColumnMajor)?;
+    let norm = estimate_norm(n, |x| {
+        between_scales(kernels, &reciprocals, x, |x: &mut K::Buffer<T>| {
+            triangular::multiply(kernels, l, Form::Adjoint, x.view(), middle.view_mut(), Update::Overwrite)?;
+            triangular::multiply(kernels, l, Form::Plain, middle.view(), x.view_mut(), Update::Overwrite)
+        })
+    })?;
+    let inverse_norm =
+        estimate_norm(n, |x| between_scales(kernels, &d, x, |x| super::solve(kernels, l, x.view_mut())))?;
+    Ok((norm * inverse_norm).max(1.0))
+}
+
+/// S M S x, for a diagonal S and an M that `apply` applies on the device.
+fn between_scales<K: Backend, T: Scalar>(
+    kernels: &K,
+    scales: &[f64],
+    x: &[c64],
+    apply: impl FnOnce(&mut K::Buffer<T>) -> Result<()>,
+) -> Result<Vec<c64>> {
+    let scaled: Vec<T> = x.iter().zip(scales).map(|(x, scale)| T::from_c64(x * scale)).collect();
+    let mut vector = kernels.upload(View::column(&scaled), Part::All)?;
+    apply(&mut vector)?;
+    Ok(kernels
+        .to_host(vector.view())?
+        .as_slice()
+        .iter()
+        .zip(scales)
+        .map(|(y, scale)| y.to_c64() * scale)
+        .collect())
+}
+
+/// The largest aᵢᵢ / lᵢᵢ²: how much of a diagonal entry cancelled on the way to its pivot. It costs O(n),
+/// and is a lower bound on the scaled condition number.
+pub fn pivot_loss<K: Backend, T: Scalar>(
+    kernels: &K,
+    a: View<'_, T, K::Space>,
+    l: View<'_, T, K::Space>,
+) -> Result<f64> {
+    let (a, l) = (kernels.to_host(a.diagonal())?, kernels.to_host(l.diagonal())?);
+    Ok(a.as_slice()
+        .iter()
+        .zip(l.as_slice())
+        .map(|(a, l)| a.magnitude() / l.magnitude().powi(2))
+        .fold(1.0, f64::max))
+}

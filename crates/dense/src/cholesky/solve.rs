@@ -1,0 +1,22 @@
+//! Solves and determinants from a factor.
+
+use ferrolve_core::kernels::{Backend, TriangularKernels};
+use ferrolve_core::{Result, Scalar, View, ViewMut};
+
+use crate::triangular::{self, Form};
+
+/// X = A⁻¹ X.
+pub fn solve<K: TriangularKernels, T: Scalar>(
+    kernels: &K,
+    l: View<'_, T, K::Space>,
+    mut x: ViewMut<'_, T, K::Space>,
+) -> Result<()> {
+    triangular::solve(kernels, l, Form::Plain, x.reborrow())?; // Y = L⁻¹ B
+    triangular::solve(kernels, l, Form::Adjoint, x) //            X = L⁻ᴴ Y
+}
+
+/// ln det A = 2 Σ ln lᵢᵢ, summed in f64.
+pub fn logdet<K: Backend, T: Scalar>(kernels: &K, l: View<'_, T, K::Space>) -> Result<f64> {
+    let diagonal = kernels.to_host(l.diagonal())?;
+    Ok(diagonal.as_slice().iter().fold(0.0, |sum, l| sum + 2.0 * l.to_c64().re.ln()))
+}

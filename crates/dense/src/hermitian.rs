@@ -1,0 +1,69 @@
+//! A Hermitian matrix that is given by its lower triangle: A = L + Sᴴ, with S strictly below the diagonal.
+
+use ferrolve_core::kernels::{Measure, TriangularKernels, Update};
+use ferrolve_core::{Error, ErrorKind, Result, Scalar, View, ViewMut};
+
+use crate::triangular::{self, Form};
+
+/// How far, in units of ε √|aᵢᵢ aⱼⱼ|, mirrored entries may differ. Forming G Gᴴ or D A D leaves that much.
+const ROUNDING_ALLOWED: f64 = 32.0;
+
+/// Refuses a matrix whose two triangles disagree by more than rounding, and names the first place.
+pub fn check<K: TriangularKernels, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<()> {
+    let Some((i, j)) = kernels.first_asymmetry(a, ROUNDING_ALLOWED * T::DTYPE.epsilon())? else {
+        return Ok(());
+    };
+    let entry = |i, j| Ok::<_, Error>(kernels.to_host(a.block(i..i + 1, j..j + 1))?.as_slice()[0]);
+    let describe = |i: usize, j: usize, value: T| {
+        let value = value.to_c64();
+        let text = if T::DTYPE.is_complex() { value.to_string() } else { value.re.to_string() };
+        format!("row {}, column {} is {text}", i + 1, j + 1)
+    };
+    for (i, j) in [(j, j), (i, i), (i, j), (j, i)] {
+        let value = entry(i, j)?;
+        if !value.to_c64().is_finite() {
+            let message = format!("the matrix is not finite: {}", describe(i, j, value));
+            return Err(Error::new(ErrorKind::NotFinite, message));
+        }
+    }
+    let kind = if T::DTYPE.is_complex() { "Hermitian" } else { "symmetric" };
+    let other = if i == j { "a diagonal entry must be real".into() } else { describe(j, i, entry(j, i)?) };
+    let message =
+        format!("the matrix is not {kind}, as Cholesky needs: {}, but {other}", describe(i, j, entry(i, j)?));
+    Err(Error::new(ErrorKind::NotHermitian, message))
+}
+
+/// S, as the lower triangle of a matrix that is one smaller.
+fn strictly_lower<T: Scalar, S>(a: View<'_, T, S>) -> View<'_, T, S> {
+    a.block(1..a.rows(), 0..a.rows() - 1)
+}
+
+/// R -= A X.
+pub fn subtract_product<K: TriangularKernels, T: Scalar>(
+    kernels: &K,
+    a: View<'_, T, K::Space>,
+    x: View<'_, T, K::Space>,
+    mut r: ViewMut<'_, T, K::Space>,
+) -> Result<()> {
+    let (n, all) = (a.rows(), 0..x.cols());
+    if n == 0 {
+        return Ok(());
+    }
+    triangular::multiply(kernels, a, Form::Plain, x, r.reborrow(), Update::Subtract)?;
+    let (x, r) = (x.block(1..n, all.clone()), r.block(0..n - 1, all));
+    triangular::multiply(kernels, strictly_lower(a), Form::Adjoint, x, r, Update::Subtract)
+}
+
+/// ‖A‖₁.
+pub fn norm<K: TriangularKernels, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<f64> {
+    if a.rows() == 0 {
+        return Ok(0.0);
+    }
+    let left = kernels.lower_row_sums(a, Measure::Magnitude)?;
+    let right = kernels.lower_row_sums(strictly_lower(a).transposed().reversed(), Measure::Magnitude)?;
+    Ok(left
+        .iter()
+        .zip(right.iter().rev().chain([&0.0]))
+        .map(|(left, right)| left + right)
+        .fold(0.0, f64::max))
+}
