@@ -1,1 +1,26 @@
-//! Internal to Ferrolve: the kernel traits on CUDA.
+//! Ferrolve's kernel traits on CUDA. The driver and NVRTC are loaded at run time, so building needs no
+//! toolkit and the same binary runs without a GPU.
+//!
+//! This crate is internal and changes without notice. Depend on `ferrolve`.
+
+mod backend;
+mod cache;
+mod catalog;
+mod cholesky;
+mod context;
+mod driver;
+mod launch;
+mod memory;
+mod nvrtc;
+mod profile;
+mod sources;
+mod staging;
+mod triangular;
+
+pub use cache::cache_folder;
+pub use catalog::{Kernel, PORTABLE_SHARED_BYTES, Target};
+pub use context::{Gpu, OnGpu};
+pub use driver::{Properties, driver_version, gpus};
+pub use memory::DeviceMatrix;
+pub use nvrtc::{Compiled, Nvrtc};
+pub use profile::Profile;

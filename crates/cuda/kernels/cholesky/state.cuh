@@ -1,0 +1,20 @@
+// What the kernels of one factorization share. `StateArgument` and `Status` in cholesky.rs are the twins.
+#pragma once
+#include "common/matrix.cuh"
+
+struct Status {
+  int info;  // The first failing pivot, counted from 1, or 0.
+  u32 ticket;
+  double pivot;
+};
+
+struct State {
+  Matrix a;  // Its lower triangle, which turns into L.
+  Status* status;
+  int* progress;  // For each tile row, how many leading columns are final.
+  float* scales;  // For each row, the power of two that its packed copy is multiplied by.
+  char* packed;   // Tile row i holds i tiles.
+
+  int tiles() const { return (a.rows + TILE - 1) / TILE; }
+  bool has_failed() const { return *static_cast<volatile int*>(&status->info); }
+};

@@ -1,0 +1,22 @@
+// Finds the first (row, col) of the lower triangle, column by column, at which
+// |a_ij - conj(a_ji)| <= tolerance sqrt(|a_ii| |a_jj|) fails. One block a square; bound by bytes.
+#include "matrix/square.cuh"
+
+// `first` starts as all ones, and ends as col << 32 | row.
+extern "C" __global__ void __launch_bounds__(WORKERS) asymmetry(Matrix a, double tolerance, u64* first) {
+  __shared__ Square mirror;
+  __shared__ double roots[2][SQUARE];
+  int squares = (a.rows + SQUARE - 1) / SQUARE, top = blockIdx.x % squares * SQUARE, left = blockIdx.x / squares * SQUARE;
+  if (left > top) return;
+  if (warp() < 2) {
+    int k = (warp() ? left : top) + lane();
+    roots[warp()][lane()] = sqrt(magnitude(a.read(k, k)));
+  }
+  mirror.load(a.from(left, top));
+  in_storage_order(a, [&](int row, int col) {
+    if (top + row < left + col || top + row >= a.rows) return;
+    double gap = magnitude(a.read(top + row, left + col) - conjugate(mirror.at[col][row]));
+    u64 place = u64(left + col) << 32 | u32(top + row);
+    if (!(gap <= tolerance * roots[0][row] * roots[1][col]) && place < *static_cast<volatile u64*>(first)) atomicMin(first, place);
+  });
+}

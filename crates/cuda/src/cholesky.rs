@@ -1,0 +1,263 @@
+//! The GPU's Cholesky plan: lays out the workspace, and launches the kernels of `kernels/cholesky`.
+
+use std::marker::PhantomData;
+
+use bytemuck::{Pod, Zeroable};
+use ferrolve_core::kernels::{Breakdown, CholeskyKernels, CholeskyPlan, Precision, Status, Tiles};
+use ferrolve_core::{Dtype, ErrorKind, Result, Scalar, ViewMut};
+
+use crate::catalog::{Kernel, Operands, Routine, tile};
+use crate::context::{Gpu, OnGpu};
+use crate::launch::{Argument, MatrixArgument};
+use crate::memory::Allocation;
+
+/// The twin of `Status` in `cholesky/state.cuh`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct StatusWord {
+    info: i32,
+    ticket: u32,
+    pivot: f64,
+}
+
+/// The twin of `State` in `cholesky/state.cuh`.
+#[repr(C)]
+struct StateArgument {
+    a: MatrixArgument,
+    status: u64,
+    progress: u64,
+    scales: u64,
+    packed: u64,
+}
+
+impl Argument for StateArgument {}
+
+/// Where things lie in the workspace. The status comes first.
+#[derive(Clone, Copy)]
+struct Arrangement {
+    operands: Operands,
+    scales: usize,
+    packed: usize,
+    bytes: usize,
+}
+
+impl Arrangement {
+    /// A line of L2, which keeps each packed cell whole.
+    const ALIGNMENT: usize = 128;
+    /// The largest workspace, as a share of the matrix's own bytes.
+    const MOST_SHARE: f64 = 0.6;
+
+    fn new(dtype: Dtype, n: usize, operands: Operands) -> Self {
+        let (side, tiles) = (tile(dtype), n.div_ceil(tile(dtype)));
+        let scales = size_of::<StatusWord>() + tiles * size_of::<i32>();
+        if operands == Operands::Direct {
+            return Self { operands, scales, packed: scales, bytes: scales };
+        }
+        let packed = scales + tiles * side * size_of::<f32>();
+        // Only the tiles below the diagonal are ever operands.
+        let below = tiles.saturating_mul(tiles.saturating_sub(1)) / 2;
+        let tile_bytes = side * side * dtype.bytes() / 2 * operands.planes();
+        Self {
+            operands,
+            scales,
+            packed,
+            bytes: below.saturating_mul(tile_bytes).saturating_add(packed + Self::ALIGNMENT),
+        }
+    }
+
+    /// The fastest. A few small orders, whose last tile is nearly empty, do without the packed copy.
+    fn best(dtype: Dtype, n: usize, precision: Precision) -> Self {
+        let packed =
+            Self::new(dtype, n, if precision == Precision::Half { Operands::Half } else { Operands::Split });
+        let is_modest = packed.bytes as f64 <= Self::MOST_SHARE * (n as f64).powi(2) * dtype.bytes() as f64;
+        if dtype.is_single() && n > tile(dtype) && is_modest {
+            packed
+        } else {
+            Self::new(dtype, n, Operands::Direct)
+        }
+    }
+}
+
+/// The workspace of a factorization, which holds its status.
+struct Workspace<'w> {
+    gpu: Gpu,
+    address: u64,
+    _owned: Option<Allocation>,
+    _borrowed: PhantomData<&'w mut [u8]>,
+}
+
+impl Status for Workspace<'_> {
+    fn read(&self) -> Result<Option<Breakdown>> {
+        let mut status = [StatusWord::zeroed()];
+        // SAFETY: the workspace starts with the status, and is still owned or borrowed.
+        unsafe { self.gpu.read(self.address, &mut status) }?;
+        let [StatusWord { info, pivot, .. }] = status;
+        Ok((info > 0).then(|| Breakdown { column: info as usize - 1, value: pivot }))
+    }
+}
+
+struct Plan<'a, 'w> {
+    gpu: Gpu,
+    dtype: Dtype,
+    operands: Operands,
+    tiles: usize,
+    lacked_workspace: bool,
+    state: StateArgument,
+    workspace: Workspace<'w>,
+    _matrix: PhantomData<&'a mut [u8]>,
+}
+
+impl Plan<'_, '_> {
+    fn kernel(&self, routine: Routine) -> Kernel {
+        Kernel { routine, dtype: self.dtype }
+    }
+}
+
+impl<'w> CholeskyPlan<'w> for Plan<'_, 'w> {
+    fn tiles(&self) -> usize {
+        self.tiles
+    }
+
+    fn panel_tiles(&self) -> usize {
+        self.gpu.profile.panel_tiles(self.dtype, self.operands, self.tiles)
+    }
+
+    fn precision(&self) -> Precision {
+        if self.operands == Operands::Half { Precision::Half } else { Precision::Full }
+    }
+
+    fn kernels(&self) -> &'static str {
+        match (self.operands, self.gpu.target.is_hopper()) {
+            (Operands::Split, true) => "split FP16 tensor cores, wgmma",
+            (Operands::Split, false) => "split FP16 tensor cores, portable",
+            (Operands::Half, true) => "FP16 tensor cores, wgmma",
+            (Operands::Half, false) => "FP16 tensor cores, portable",
+            (Operands::Direct, _) if self.dtype.is_single() => "split TF32 tensor cores",
+            (Operands::Direct, _) => "FP64 tensor cores",
+        }
+    }
+
+    fn fallback(&self) -> Option<&'static str> {
+        self.lacked_workspace
+            .then_some("there was no room for the FP16 copy of the factor, so slower kernels ran without it")
+    }
+
+    fn factor_panel(&mut self, columns: Tiles) -> Result<()> {
+        assert!(columns.end <= self.tiles);
+        let blocks = columns.clone().map(|column| self.tiles - column).sum();
+        let [first, last] = [columns.start, columns.end].map(|tile| tile as i32);
+        // SAFETY: the tiles are the matrix's own, and the plan holds it and the workspace exclusively.
+        unsafe {
+            self.gpu.launch(self.kernel(Routine::Panel(self.operands)), blocks, [&self.state, &first, &last])
+        }
+    }
+
+    fn subtract(&mut self, columns: Tiles, done: Tiles) -> Result<()> {
+        assert!(done.end <= columns.start && columns.end <= self.tiles);
+        let band = self.gpu.profile.band.max(1);
+        let blocks = columns
+            .clone()
+            .step_by(band)
+            .map(|first| (self.tiles - first) * band.min(columns.end - first))
+            .sum();
+        let [first, last, begin, end, band] =
+            [columns.start, columns.end, done.start, done.end, band].map(|tile| tile as i32);
+        // SAFETY: as above.
+        unsafe {
+            self.gpu.launch(
+                self.kernel(Routine::Update(self.operands)),
+                blocks,
+                [&self.state, &first, &last, &begin, &end, &band],
+            )
+        }
+    }
+
+    fn into_status(self) -> Box<dyn Status + 'w> {
+        if self.tiles == 0 { Box::new(None) } else { Box::new(self.workspace) }
+    }
+}
+
+impl Gpu {
+    /// The workspace with which a factorization takes its fastest path and allocates nothing.
+    pub fn cholesky_workspace_bytes(&self, dtype: Dtype, n: usize, precision: Precision) -> usize {
+        Arrangement::best(dtype, n, precision).bytes
+    }
+
+    /// The caller's memory if it is enough, or else our own.
+    fn workspace<'w>(&self, bytes: usize, lent: &Option<ViewMut<'w, f64, OnGpu>>) -> Result<Workspace<'w>> {
+        let (address, owned) = match lent {
+            Some(lent) if lent.rows() * size_of::<f64>() >= bytes => (lent.view().origin() as u64, None),
+            _ => self.allocate_bytes(bytes).map(|memory| (memory.address, Some(memory)))?,
+        };
+        Ok(Workspace { gpu: *self, address, _owned: owned, _borrowed: PhantomData })
+    }
+}
+
+impl CholeskyKernels for Gpu {
+    fn plan_cholesky<'w, T: Scalar>(
+        &self,
+        a: ViewMut<'_, T, OnGpu>,
+        precision: Precision,
+        lent: Option<ViewMut<'w, f64, OnGpu>>,
+    ) -> Result<impl CholeskyPlan<'w>> {
+        assert_eq!(a.rows(), a.cols());
+        let (n, dtype, matrix) = (a.rows(), T::DTYPE, MatrixArgument::lower(a.view())?);
+        let (best, least) =
+            (Arrangement::best(dtype, n, precision), Arrangement::new(dtype, n, Operands::Direct));
+        // A caller who lends a workspace has set a budget, which only the few bytes of `least` may exceed.
+        let wanted = if lent.as_ref().is_some_and(|lent| lent.rows() * size_of::<f64>() < best.bytes) {
+            least
+        } else {
+            best
+        };
+        let (arrangement, workspace) = match self.workspace(wanted.bytes, &lent) {
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+                (least, self.workspace(least.bytes, &lent)?)
+            }
+            other => (wanted, other?),
+        };
+
+        let (operands, at) = (arrangement.operands, |offset: usize| workspace.address + offset as u64);
+        let state = StateArgument {
+            a: matrix,
+            status: at(0),
+            progress: at(size_of::<StatusWord>()),
+            scales: if operands == Operands::Direct { 0 } else { at(arrangement.scales) },
+            packed: at(arrangement.packed).next_multiple_of(Arrangement::ALIGNMENT as u64),
+        };
+        let (tiles, lacked_workspace) = (n.div_ceil(tile(dtype)), operands != best.operands);
+        let plan = Plan {
+            gpu: *self,
+            dtype,
+            operands,
+            tiles,
+            lacked_workspace,
+            state,
+            workspace,
+            _matrix: PhantomData,
+        };
+
+        let kernels = [Routine::Prepare, Routine::Panel(operands), Routine::Update(operands)]
+            .map(|routine| plan.kernel(routine));
+        self.load(&kernels[..if tiles > plan.panel_tiles() { 3 } else { 2 }])?;
+        // SAFETY: the workspace has a counter for each tile row and, if there are scales, one for each row.
+        unsafe { self.launch(kernels[0], tiles, [&plan.state]) }?;
+        Ok(plan)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_workspace_is_at_most_six_tenths_of_the_matrix() {
+        for dtype in [Dtype::F32, Dtype::F64, Dtype::C32, Dtype::C64] {
+            for n in (3..2000).chain([16383, 16385, 65536]) {
+                let best = Arrangement::best(dtype, n, Precision::Full);
+                assert!(best.bytes * 10 <= n * n * dtype.bytes() * 6, "{dtype} {n}");
+                assert!(n < 650 || (best.operands == Operands::Split) == dtype.is_single(), "{dtype} {n}");
+            }
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Loading kernels on first use, and launching them.
+
+use std::ffi::{CString, c_void};
+use std::{ptr, thread};
+
+use cudarc::driver::{result, sys};
+use ferrolve_core::{Error, Result, Scalar, View};
+
+use crate::cache::{cache_folder, cubin};
+use crate::catalog::Kernel;
+use crate::context::{Gpu, OnGpu, lock};
+use crate::driver::Checked;
+
+/// Kernels count rows and columns in 32 bits, and add two such counts.
+const MOST_ROWS: usize = 1 << 29;
+
+/// A view as kernels take it: the twin of `Matrix` in `common/matrix.cuh`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct MatrixArgument {
+    origin: u64,
+    row_stride: i32,
+    col_stride: i32,
+    rows: i32,
+    cols: i32,
+    diagonal: i32,
+    conjugated: i32,
+}
+
+impl MatrixArgument {
+    /// Every entry of the view.
+    pub fn all<T: Scalar>(view: View<'_, T, OnGpu>) -> Result<Self> {
+        let layout = view.layout();
+        // The stride of a lone row or column means nothing, but kernels choose their order by it.
+        let stride =
+            |count: usize, stride: isize| if count > 1 { i32::try_from(stride).ok() } else { Some(i32::MAX) };
+        let strides = stride(layout.rows, layout.row_stride).zip(stride(layout.cols, layout.col_stride));
+        let Some((row_stride, col_stride)) = strides.filter(|_| layout.rows.max(layout.cols) <= MOST_ROWS)
+        else {
+            return Err(Error::invalid(format!(
+                "{layout} is beyond the GPU's limits: 2^29 rows or columns, strides below 2^31"
+            )));
+        };
+        Ok(Self {
+            origin: view.origin() as u64,
+            row_stride,
+            col_stride,
+            rows: layout.rows as i32,
+            cols: layout.cols as i32,
+            diagonal: 2 * MOST_ROWS as i32,
+            conjugated: view.is_conjugated().into(),
+        })
+    }
+
+    /// Its lower triangle alone.
+    pub fn lower<T: Scalar>(view: View<'_, T, OnGpu>) -> Result<Self> {
+        Ok(Self { diagonal: 0, ..Self::all(view)? })
+    }
+}
+
+/// A value that can be passed to a kernel as it lies in memory.
+pub(crate) trait Argument {}
+impl Argument for i32 {}
+impl Argument for u64 {}
+impl Argument for f64 {}
+impl Argument for MatrixArgument {}
+
+impl Gpu {
+    /// Makes kernels ready, and compiles those that the cache lacks side by side.
+    pub(crate) fn load(&self, kernels: &[Kernel]) -> Result<()> {
+        let is_missing =
+            |kernel: &&Kernel| !lock(&self.shared.functions).contains_key(&(**kernel, self.target));
+        let missing: Vec<_> = kernels.iter().filter(is_missing).collect();
+        thread::scope(|scope| {
+            let loading: Vec<_> =
+                missing.iter().map(|kernel| scope.spawn(|| self.function(**kernel).map(drop))).collect();
+            loading
+                .into_iter()
+                .try_for_each(|thread| thread.join().expect("loading reports errors rather than panicking"))
+        })
+    }
+
+    fn function(&self, kernel: Kernel) -> Result<sys::CUfunction> {
+        if let Some(function) = lock(&self.shared.functions).get(&(kernel, self.target)) {
+            return Ok(*function);
+        }
+        let cubin = cubin(kernel, self.target, cache_folder().as_deref())?;
+        let name = CString::new(kernel.name()).expect("kernel names hold no NUL");
+        let shared_limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        let _current = self.enter()?;
+        // SAFETY: the image is a whole cubin, by its checksum, and the module is never unloaded.
+        let function = unsafe {
+            let module = result::module::load_data(cubin.as_ptr().cast()).doing("loading a kernel")?;
+            let function = result::module::get_function(module, name).doing("loading a kernel")?;
+            sys::cuFuncSetAttribute(function, shared_limit, kernel.shared_bytes(self.target) as i32)
+                .doing("loading a kernel")?;
+            function
+        };
+        Ok(*lock(&self.shared.functions).entry((kernel, self.target)).or_insert(function))
+    }
+
+    /// Queues `blocks` thread blocks of a kernel on the stream.
+    ///
+    /// # Safety
+    /// The arguments must be the kernel's own, in order, and all that they point to must be valid for
+    /// what the kernel does with it.
+    pub(crate) unsafe fn launch<const N: usize>(
+        &self,
+        kernel: Kernel,
+        blocks: usize,
+        arguments: [&dyn Argument; N],
+    ) -> Result<()> {
+        if blocks == 0 {
+            return Ok(());
+        }
+        let blocks =
+            i32::try_from(blocks).map_err(|_| Error::invalid("the matrix has too many tiles for the GPU"))?;
+        let function = self.function(kernel)?;
+        let (grid, block) = ((blocks as u32, 1, 1), (kernel.threads(self.target) as u32, 1, 1));
+        let mut pointers = arguments.map(|argument| ptr::from_ref(argument).cast::<c_void>().cast_mut());
+        let _current = self.enter()?;
+        // SAFETY: the caller vouches for the arguments, which the driver copies before it returns.
+        unsafe {
+            result::launch_kernel(
+                function,
+                grid,
+                block,
+                kernel.shared_bytes(self.target) as u32,
+                self.stream(),
+                &mut pointers,
+            )
+        }
+        .doing("launching a kernel")
+    }
+}

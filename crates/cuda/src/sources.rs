@@ -1,0 +1,40 @@
+//! The CUDA sources, built into the binary.
+
+macro_rules! embed {
+    ($($path:literal),* $(,)?) => { &[$(($path, include_str!(concat!("../kernels/", $path)))),*] };
+}
+
+/// Each file, under the name by which others include it.
+pub const SOURCES: &[(&str, &str)] = embed![
+    "cholesky/diagonal.cuh",
+    "cholesky/panel.cu",
+    "cholesky/prepare.cu",
+    "cholesky/schur.cuh",
+    "cholesky/state.cuh",
+    "cholesky/update.cu",
+    "common/matrix.cuh",
+    "common/scalar.cuh",
+    "common/sync.cuh",
+    "matrix/asymmetry.cu",
+    "matrix/copy.cu",
+    "matrix/square.cuh",
+    "product/direct.cuh",
+    "product/mma.cuh",
+    "product/packed.cuh",
+    "product/staged.cuh",
+    "product/wgmma.cuh",
+    "tile/block_product.cuh",
+    "tile/substitute.cuh",
+    "tile/tile.cuh",
+    "triangular/multiply.cu",
+    "triangular/multiply_vector.cu",
+    "triangular/row_sums.cu",
+    "triangular/solve.cu",
+    "triangular/solve_vector.cu",
+    "triangular/strip.cuh",
+];
+
+/// The text of one file.
+pub fn source(path: &str) -> &'static str {
+    SOURCES.iter().find(|(name, _)| *name == path).expect("every kernel's file is embedded").1
+}

@@ -1,0 +1,228 @@
+//! Moving pageable host matrices through pinned memory.
+//!
+//! The driver stages pageable memory on one thread, at a seventh of the link's speed. Here all threads
+//! fill one pinned slot while the link empties the other, and only the wanted triangle travels.
+
+use std::ops::Range;
+use std::ptr;
+
+use cudarc::driver::sys::{self, CUmemorytype};
+use ferrolve_core::{Layout, Order, Part, Result, Scalar, View, ViewMut};
+
+use crate::context::{Gpu, OnGpu, lock};
+use crate::driver::Checked;
+
+const SLOT_BYTES: usize = 16 << 20;
+
+/// Pinned memory, and the event that follows its last transfer.
+struct Slot {
+    memory: *mut u8,
+    idle: sys::CUevent,
+}
+
+/// The two slots that one transfer alternates between.
+pub(crate) struct Staging([Slot; 2]);
+
+/// A run of whole or partial columns that fits in a slot.
+#[derive(Clone, Debug)]
+struct Piece {
+    rows: Range<usize>,
+    cols: Range<usize>,
+}
+
+/// Cuts `part` of a matrix into pieces of at most `capacity` entries. Where a piece meets the diagonal,
+/// it takes in a corner of the other triangle.
+fn pieces(rows: usize, cols: usize, part: Part, capacity: usize) -> Vec<Piece> {
+    let (height, width) = (rows.min(capacity).max(1), (capacity / rows.max(1)).max(1));
+    let mut pieces = Vec::new();
+    for left in (0..cols).step_by(width) {
+        let right = cols.min(left + width);
+        let (top, bottom) = (part.rows_of(left, rows).start, part.rows_of(right - 1, rows).end);
+        pieces.extend(
+            (top..bottom)
+                .step_by(height)
+                .map(|top| Piece { rows: top..bottom.min(top + height), cols: left..right }),
+        );
+    }
+    pieces
+}
+
+impl Piece {
+    /// Copies the entries of `part` between two views of this piece.
+    fn copy<T: Scalar>(&self, from: View<'_, T>, mut to: ViewMut<'_, T>, part: Part) {
+        let (height, all) = (self.rows.len(), 0..self.cols.len());
+        // The piece's row in which the diagonal crosses its first column.
+        let crossing = self.cols.start.saturating_sub(self.rows.start).min(height);
+        let (whole, cut) = match part {
+            Part::Upper => (0..crossing, crossing..height),
+            Part::Lower if self.rows.start == self.cols.start => (0..0, 0..height),
+            _ => (0..height, 0..0),
+        };
+        to.reborrow().block(whole.clone(), all.clone()).copy_from(from.block(whole, all.clone()), Part::All);
+        to.block(cut.clone(), all.clone()).copy_from(from.block(cut, all), part);
+    }
+}
+
+impl Slot {
+    fn new() -> Result<Self> {
+        let (mut memory, mut idle) = (ptr::null_mut(), ptr::null_mut());
+        // SAFETY: the pointers are to live locals, and the new memory has the size that is cleared.
+        unsafe {
+            sys::cuEventCreate(&mut idle, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32)
+                .doing("creating an event")?;
+            sys::cuMemHostAlloc(&mut memory, SLOT_BYTES, 0).doing("pinning host memory")?;
+            memory.cast::<u8>().write_bytes(0, SLOT_BYTES);
+        }
+        Ok(Self { memory: memory.cast(), idle })
+    }
+
+    /// Waits for the last transfer, and lends the memory as a piece.
+    fn view<T: Scalar>(&mut self, piece: &Piece) -> Result<ViewMut<'_, T>> {
+        let layout = Layout::contiguous(piece.rows.len(), piece.cols.len(), Order::ColumnMajor);
+        // SAFETY: pieces are cut to fit, and after the event the GPU has finished with the memory.
+        unsafe {
+            sys::cuEventSynchronize(self.idle).doing("waiting for a transfer")?;
+            Ok(ViewMut::from_raw(self.memory.cast(), layout))
+        }
+    }
+
+    /// Starts to move a piece of `device`, whose columns are contiguous, to or from this slot.
+    ///
+    /// # Safety
+    /// For an upload, the caller must have the right to write `device`.
+    unsafe fn transfer<T: Scalar>(
+        &mut self,
+        gpu: &Gpu,
+        device: View<'_, T, OnGpu>,
+        piece: &Piece,
+        direction: Direction,
+    ) -> Result<()> {
+        let device = device.block(piece.rows.clone(), piece.cols.clone());
+        let width = device.rows() * size_of::<T>();
+        let pitch =
+            if device.cols() > 1 { device.layout().col_stride as usize * size_of::<T>() } else { width };
+        let (pinned, device_memory) = ((self.memory as u64, width), (device.origin() as u64, pitch));
+        let (from, to) =
+            if direction == Direction::Upload { (pinned, device_memory) } else { (device_memory, pinned) };
+        let copy = sys::CUDA_MEMCPY2D {
+            srcMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+            srcDevice: from.0,
+            srcPitch: from.1,
+            dstMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+            dstDevice: to.0,
+            dstPitch: to.1,
+            WidthInBytes: width,
+            Height: device.cols(),
+            srcXInBytes: 0,
+            srcY: 0,
+            srcHost: ptr::null(),
+            srcArray: ptr::null_mut(),
+            dstXInBytes: 0,
+            dstY: 0,
+            dstHost: ptr::null_mut(),
+            dstArray: ptr::null_mut(),
+        };
+        // SAFETY: both sides hold the piece, and the slot is not used again before the event.
+        unsafe {
+            sys::cuMemcpy2DAsync_v2(&copy, gpu.stream()).doing("moving a matrix")?;
+            sys::cuEventRecord(self.idle, gpu.stream()).doing("moving a matrix")
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Direction {
+    Upload,
+    Download,
+}
+
+impl Gpu {
+    /// Lends a pair of slots. They are out of the shared list meanwhile, so that no lock is held while
+    /// rayon runs, and threads that transfer at once each have their own.
+    fn with_slots(&self, work: impl FnOnce(&mut [Slot; 2]) -> Result<()>) -> Result<()> {
+        let _current = self.enter()?;
+        let spare = lock(&self.shared.staging).pop();
+        let mut staging =
+            spare.map_or_else(|| Ok::<_, ferrolve_core::Error>(Staging([Slot::new()?, Slot::new()?])), Ok)?;
+        let outcome = work(&mut staging.0);
+        lock(&self.shared.staging).push(staging);
+        outcome
+    }
+
+    /// Uploads `part` into a matrix with contiguous columns. Entries beside the diagonal in the other
+    /// triangle may be overwritten. `from` is no longer needed when this returns.
+    pub(crate) fn stage_up<T: Scalar>(
+        &self,
+        from: View<'_, T>,
+        to: ViewMut<'_, T, OnGpu>,
+        part: Part,
+    ) -> Result<()> {
+        self.with_slots(|slots| {
+            for (i, piece) in
+                pieces(from.rows(), from.cols(), part, SLOT_BYTES / size_of::<T>()).iter().enumerate()
+            {
+                let slot = &mut slots[i % 2];
+                piece.copy(from.block(piece.rows.clone(), piece.cols.clone()), slot.view(piece)?, part);
+                // SAFETY: `to` is exclusive.
+                unsafe { slot.transfer(self, to.view(), piece, Direction::Upload) }?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Downloads `part` from a matrix with contiguous columns.
+    pub(crate) fn stage_down<T: Scalar>(
+        &self,
+        from: View<'_, T, OnGpu>,
+        mut to: ViewMut<'_, T>,
+        part: Part,
+    ) -> Result<()> {
+        let pieces = pieces(from.rows(), from.cols(), part, SLOT_BYTES / size_of::<T>());
+        self.with_slots(|slots| {
+            for i in 0..=pieces.len() {
+                if let Some(piece) = pieces.get(i) {
+                    // Another stream may still be uploading from the slot.
+                    slots[i % 2].view::<T>(piece)?;
+                    // SAFETY: a download only reads the device.
+                    unsafe { slots[i % 2].transfer(self, from, piece, Direction::Download) }?;
+                }
+                if let Some(piece) = i.checked_sub(1).map(|i| &pieces[i]) {
+                    let arrived = slots[(i - 1) % 2].view(piece)?;
+                    piece.copy(
+                        arrived.view(),
+                        to.reborrow().block(piece.rows.clone(), piece.cols.clone()),
+                        part,
+                    );
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ferrolve_core::HostMatrix;
+
+    use super::*;
+
+    #[test]
+    fn pieces_move_exactly_the_part() {
+        for (rows, cols) in [(0, 3), (3, 0), (1, 1), (7, 7), (9, 4), (4, 9), (20, 20)] {
+            for part in [Part::All, Part::Lower, Part::Upper] {
+                for capacity in [1, 3, 7, 25, 64, 1000] {
+                    let from = HostMatrix::from_fn(rows, cols, |i, j| (1 + i + 100 * j) as f64).unwrap();
+                    let mut to = HostMatrix::zeros(rows, cols, Order::ColumnMajor).unwrap();
+                    let mut expected = to.clone();
+                    expected.view_mut().copy_from(from.view(), part);
+                    for piece in pieces(rows, cols, part, capacity) {
+                        assert!(piece.rows.len() * piece.cols.len() <= capacity);
+                        let (r, c) = (piece.rows.clone(), piece.cols.clone());
+                        piece.copy(from.view().block(r.clone(), c.clone()), to.view_mut().block(r, c), part);
+                    }
+                    assert_eq!(to.as_slice(), expected.as_slice(), "{rows} x {cols}, {part:?}, {capacity}");
+                }
+            }
+        }
+    }
+}
