@@ -1,1 +1,45 @@
 //! Linear solvers for NVIDIA GPUs and CPUs.
+//!
+//! Building needs no CUDA toolkit, and one binary runs with or without a GPU. Start from a [`Device`]:
+//!
+//! ```
+//! use ferrolve::Device;
+//!
+//! let a = [[4.0, 2.0], [2.0, 10.0]];
+//! let factor = Device::auto().cholesky(&a)?;
+//! assert_eq!(factor.solve(&[8.0, 22.0])?.to_vec()?, [1.0, 2.0]);
+//! assert!((factor.logdet()? - 36f64.ln()).abs() < 1e-14);
+//! # Ok::<(), ferrolve::Error>(())
+//! ```
+//!
+//! There are two tiers. [`Device::solve`] checks its input and its answer, and returns a [`Report`]. The
+//! methods of a factor such as [`Cholesky`] are lean: on a GPU they only queue work.
+//!
+//! Matrices go in as anything that converts to a [`MatrixRef`]: a [`Matrix`], a slice, an array of rows, a
+//! faer matrix, or borrowed device memory. None of these conversions copies. Results come back where the
+//! input was, on the host or on the device.
+
+mod cholesky;
+mod device;
+mod environment;
+pub mod io;
+mod matrix;
+mod place;
+mod report;
+mod solve;
+mod workspace;
+
+pub use cholesky::{Cholesky, CholeskyOptions, PendingCholesky};
+pub use device::Device;
+pub use environment::{Environment, GpuInfo};
+pub use ferrolve_core::kernels::Precision;
+pub use ferrolve_core::{Dtype, Error, ErrorKind, Order, Result, Scalar, Triangle, c32, c64};
+pub use matrix::{Matrix, MatrixMut, MatrixRef};
+pub use report::{Method, Report, Warning};
+pub use solve::{Solution, SolveOptions};
+pub use workspace::Workspace;
+
+/// The README's snippets run as doctests.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;

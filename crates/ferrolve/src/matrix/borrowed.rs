@@ -1,0 +1,258 @@
+//! Views of matrices that someone else owns.
+
+use std::ops::Range;
+
+use ferrolve_core::kernels::Backend;
+use ferrolve_core::{HostMatrix, Layout, Part, View, ViewMut};
+use ferrolve_cuda::{Gpu, OnGpu};
+
+use super::Matrix;
+use crate::place::{Home, with_view};
+use crate::{Device, Error, Order, Result, Scalar};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Shared<'a, T> {
+    Host(View<'a, T>),
+    Cuda(Gpu, View<'a, T, OnGpu>),
+}
+
+#[derive(Debug)]
+pub(crate) enum Exclusive<'a, T> {
+    Host(ViewMut<'a, T>),
+    Cuda(Gpu, ViewMut<'a, T, OnGpu>),
+}
+
+/// A shared view of a matrix on the host or on a GPU, with any strides.
+///
+/// ```
+/// use ferrolve::MatrixRef;
+///
+/// // The top 2 x 2 of a column-major array with a leading dimension of 3.
+/// let a = MatrixRef::from_strided(&[1.0, 2.0, 0.0, 3.0, 4.0, 0.0], (2, 2), (1, 3))?;
+/// assert_eq!(a.transposed().to_vec()?, [1.0, 3.0, 2.0, 4.0]);
+/// # Ok::<(), ferrolve::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct MatrixRef<'a, T>(pub(crate) Shared<'a, T>);
+
+/// An exclusive view of a matrix on the host or on a GPU, with any strides.
+#[derive(Debug)]
+pub struct MatrixMut<'a, T>(pub(crate) Exclusive<'a, T>);
+
+fn layout((rows, cols): (usize, usize), (row_stride, col_stride): (isize, isize)) -> Layout {
+    Layout { rows, cols, row_stride, col_stride }
+}
+
+/// The GPU that borrowed memory is on, once the address is one that kernels can use.
+fn owner<T>(device: &Device, origin: *const T) -> Result<Gpu> {
+    if !origin.addr().is_multiple_of(size_of::<T>()) {
+        return Err(Error::invalid(format!(
+            "the device address {origin:?} is not a multiple of the scalar's size"
+        )));
+    }
+    device.gpu().ok_or_else(|| Error::invalid(format!("device memory needs a cuda device, not {device}")))
+}
+
+fn check_block(layout: Layout, rows: &Range<usize>, cols: &Range<usize>) -> Result<()> {
+    if rows.start <= rows.end && rows.end <= layout.rows && cols.start <= cols.end && cols.end <= layout.cols
+    {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("rows {rows:?} and columns {cols:?} are not inside {layout}")))
+}
+
+/// Applies the same relabelling to either kind of view.
+macro_rules! relabel {
+    ($kind:ident, $from:expr, $view:ident => $new:expr) => {
+        match $from {
+            $kind::Host($view) => $kind::Host($new),
+            $kind::Cuda(gpu, $view) => $kind::Cuda(gpu.to_owned(), $new),
+        }
+    };
+}
+
+impl<'a, T: Scalar> MatrixRef<'a, T> {
+    /// The leading `rows * cols` values of a slice.
+    pub fn from_slice(values: &'a [T], rows: usize, cols: usize, order: Order) -> Result<Self> {
+        Ok(Self(Shared::Host(View::new(values, Layout::contiguous(rows, cols, order))?)))
+    }
+
+    /// The matrix of this shape whose entry (i, j) is `values[i * strides.0 + j * strides.1]`.
+    pub fn from_strided(values: &'a [T], shape: (usize, usize), strides: (isize, isize)) -> Result<Self> {
+        Ok(Self(Shared::Host(View::new(values, layout(shape, strides))?)))
+    }
+
+    /// Borrows GPU memory, with strides in elements as for [`from_strided`](Self::from_strided).
+    ///
+    /// # Safety
+    /// Every entry must lie in memory of `device`'s GPU. Writes to it must be ordered before, and its
+    /// reuse after, the work that is queued through this view on `device`'s stream.
+    pub unsafe fn from_device_ptr(
+        device: &Device,
+        origin: *const T,
+        shape: (usize, usize),
+        strides: (isize, isize),
+    ) -> Result<Self> {
+        // SAFETY: the caller vouches for the memory.
+        Ok(Self(Shared::Cuda(owner(device, origin)?, unsafe {
+            View::from_raw(origin, layout(shape, strides))
+        })))
+    }
+
+    pub(crate) fn layout(self) -> Layout {
+        with_view!(self, |_, view| view.layout())
+    }
+
+    /// The number of rows.
+    pub fn rows(self) -> usize {
+        self.layout().rows
+    }
+
+    /// The number of columns.
+    pub fn cols(self) -> usize {
+        self.layout().cols
+    }
+
+    /// Elements from one row to the next, and from one column to the next.
+    pub fn strides(self) -> (isize, isize) {
+        (self.layout().row_stride, self.layout().col_stride)
+    }
+
+    /// Whether the entries are in host memory.
+    pub fn is_on_host(self) -> bool {
+        self.gpu().is_none()
+    }
+
+    pub(crate) fn gpu(self) -> Option<Gpu> {
+        match self.0 {
+            Shared::Host(_) => None,
+            Shared::Cuda(gpu, _) => Some(gpu),
+        }
+    }
+
+    /// The address of entry (0, 0), which is a device address on a GPU.
+    pub fn as_ptr(self) -> *const T {
+        with_view!(self, |_, view| view.origin())
+    }
+
+    /// The transpose, without a copy.
+    pub fn transposed(self) -> Self {
+        Self(relabel!(Shared, self.0, view => view.transposed()))
+    }
+
+    /// Public views are never conjugated: this one must not reach the user.
+    pub(crate) fn adjoint(self) -> Self {
+        Self(relabel!(Shared, self.0, view => view.adjoint()))
+    }
+
+    /// A submatrix, without a copy.
+    pub fn block(self, rows: Range<usize>, cols: Range<usize>) -> Result<Self> {
+        check_block(self.layout(), &rows, &cols)?;
+        Ok(Self(relabel!(Shared, self.0, view => view.block(rows, cols))))
+    }
+
+    /// One entry. On a GPU this waits for the stream.
+    pub fn get(self, row: usize, col: usize) -> Result<T> {
+        match self.block(row..row.saturating_add(1), col..col.saturating_add(1))? {
+            Self(Shared::Host(entry)) if !entry.layout().is_empty() => Ok(entry.at(0, 0)),
+            entry => entry
+                .to_vec()?
+                .pop()
+                .ok_or_else(|| Error::invalid(format!("there is no entry ({row}, {col})"))),
+        }
+    }
+
+    pub(crate) fn download(self) -> Result<HostMatrix<T>> {
+        with_view!(self, |kernels, view| kernels.to_host(view))
+    }
+
+    /// A host copy of the values, column after column.
+    pub fn to_vec(self) -> Result<Vec<T>> {
+        self.download().map(HostMatrix::into_vec)
+    }
+
+    /// A column-major host copy.
+    pub fn to_host(self) -> Result<Matrix<T>> {
+        self.download().map(Matrix::on_host)
+    }
+}
+
+impl<'a, T: Scalar> MatrixMut<'a, T> {
+    /// The leading `rows * cols` values of a slice.
+    pub fn from_slice(values: &'a mut [T], rows: usize, cols: usize, order: Order) -> Result<Self> {
+        Ok(Self(Exclusive::Host(ViewMut::new(values, Layout::contiguous(rows, cols, order))?)))
+    }
+
+    /// The matrix of this shape whose entry (i, j) is `values[i * strides.0 + j * strides.1]`.
+    pub fn from_strided(values: &'a mut [T], shape: (usize, usize), strides: (isize, isize)) -> Result<Self> {
+        Ok(Self(Exclusive::Host(ViewMut::new(values, layout(shape, strides))?)))
+    }
+
+    /// Borrows GPU memory, with strides in elements as for [`from_strided`](Self::from_strided).
+    ///
+    /// # Safety
+    /// Every entry must lie in memory of `device`'s GPU. Any other use of it must be ordered before or
+    /// after the work that is queued through this view on `device`'s stream.
+    pub unsafe fn from_device_ptr(
+        device: &Device,
+        origin: *mut T,
+        shape: (usize, usize),
+        strides: (isize, isize),
+    ) -> Result<Self> {
+        let layout = layout(shape, strides);
+        layout.check_distinct()?;
+        // SAFETY: the entries are distinct, and the caller vouches for the memory.
+        Ok(Self(Exclusive::Cuda(owner(device, origin)?, unsafe { ViewMut::from_raw(origin, layout) })))
+    }
+
+    /// A shared view, for as long as this one is borrowed.
+    pub fn view(&self) -> MatrixRef<'_, T> {
+        MatrixRef(match &self.0 {
+            Exclusive::Host(view) => Shared::Host(view.view()),
+            Exclusive::Cuda(gpu, view) => Shared::Cuda(*gpu, view.view()),
+        })
+    }
+
+    pub(crate) fn into_view(self) -> MatrixRef<'a, T> {
+        MatrixRef(match self.0 {
+            Exclusive::Host(view) => Shared::Host(view.into_view()),
+            Exclusive::Cuda(gpu, view) => Shared::Cuda(gpu, view.into_view()),
+        })
+    }
+
+    /// The same view, for a shorter time.
+    pub fn view_mut(&mut self) -> MatrixMut<'_, T> {
+        MatrixMut(relabel!(Exclusive, &mut self.0, view => view.reborrow()))
+    }
+
+    /// The address of entry (0, 0), which is a device address on a GPU.
+    pub fn as_mut_ptr(&mut self) -> *mut T {
+        self.view().as_ptr().cast_mut()
+    }
+
+    /// The transpose, without a copy.
+    pub fn transposed(self) -> Self {
+        Self(relabel!(Exclusive, self.0, view => view.transposed()))
+    }
+
+    /// A submatrix, without a copy.
+    pub fn block(self, rows: Range<usize>, cols: Range<usize>) -> Result<Self> {
+        check_block(self.view().layout(), &rows, &cols)?;
+        Ok(Self(relabel!(Exclusive, self.0, view => view.block(rows, cols))))
+    }
+
+    /// Copies a matrix of the same shape, from and to the host or a GPU.
+    pub fn copy_from<'b>(&mut self, from: impl Into<MatrixRef<'b, T>>) -> Result<()> {
+        let from = from.into();
+        let [to_shape, from_shape] = [self.view(), from].map(|matrix| (matrix.rows(), matrix.cols()));
+        if to_shape != from_shape {
+            return Err(Error::invalid(format!(
+                "copy_from: the shapes differ: {from_shape:?} into {to_shape:?}"
+            )));
+        }
+        match self.view_mut().0 {
+            Exclusive::Host(to) => with_view!(from, |kernels, from| kernels.download(from, to, Part::All)),
+            Exclusive::Cuda(gpu, to) => gpu.copy(gpu.stage(from, Part::All)?.view(), to, Part::All),
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! Dense matrices, owned and borrowed, on the host or on a GPU.
+
+mod borrowed;
+mod convert;
+mod owned;
+
+pub(crate) use borrowed::{Exclusive, Shared};
+pub use borrowed::{MatrixMut, MatrixRef};
+pub use owned::Matrix;
+pub(crate) use owned::Storage;
