@@ -2,6 +2,7 @@
 //!
 //! This crate is internal and changes without notice. Depend on `ferrolve`.
 
+mod csr;
 mod error;
 mod host;
 pub mod kernels;
@@ -10,6 +11,7 @@ pub mod memory;
 mod scalar;
 mod view;
 
+pub use csr::Csr;
 pub use error::{Error, ErrorKind, Result};
 pub use host::HostMatrix;
 pub use layout::{Layout, Order, Part, Triangle};
