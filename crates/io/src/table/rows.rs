@@ -1,0 +1,96 @@
+//! Splitting delimited text into rows of trimmed cells.
+
+use csv::{ReaderBuilder, StringRecordsIntoIter};
+
+use crate::text;
+
+/// A row that is neither blank nor a comment.
+pub struct Row {
+    pub line: usize,
+    /// How many empty cells come first.
+    pub indent: usize,
+    /// From the first cell that is not empty to the last.
+    pub cells: Vec<String>,
+}
+
+pub struct Rows<'a> {
+    records: StringRecordsIntoIter<&'a [u8]>,
+    delimiter: u8,
+    /// The last line with a digit in it. Titles come first, so this is the surest sample of the data.
+    sample: &'a str,
+    /// The text from the start of line number `line`.
+    uncounted: &'a [u8],
+    line: usize,
+    len: usize,
+}
+
+impl<'a> Rows<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let mut lines = text.rsplit(['\n', '\r']).filter(|line| !line.trim().is_empty() && !is_comment(line));
+        let with_digit = lines.clone().find(|line| line.contains(|letter: char| letter.is_ascii_digit()));
+        let sample = with_digit.or_else(|| lines.next()).unwrap_or_default();
+        // The comma comes last, because beside any of the others it is a decimal mark.
+        let unquoted: String = sample.trim().split('"').step_by(2).collect();
+        let delimiter = b";\t|,".iter().copied().find(|&mark| unquoted.contains(char::from(mark)));
+        let delimiter =
+            delimiter.unwrap_or(if sample.contains('\t') && !unquoted.contains(' ') { b'\t' } else { b' ' });
+        let reader = ReaderBuilder::new()
+            .has_headers(false)
+            .flexible(true)
+            .delimiter(delimiter)
+            .from_reader(text.as_bytes());
+        let records = reader.into_records();
+        Self { records, delimiter, sample, uncounted: text.as_bytes(), line: 1, len: text.len() }
+    }
+
+    pub fn delimiter(&self) -> u8 {
+        self.delimiter
+    }
+
+    pub fn last_with_a_digit(&self) -> Row {
+        Rows::new(self.sample).next().unwrap_or(Row { line: 0, indent: 0, cells: vec![String::new()] })
+    }
+
+    /// The line of the record that the parser began at `offset`. Its own count leaves out blank lines and CRs.
+    fn line_at(&mut self, offset: usize) -> usize {
+        while let Some(first) = self.uncounted.first() {
+            if self.len - self.uncounted.len() >= offset && !text::is_line_end(first) {
+                break;
+            }
+            (self.uncounted, self.line) = (text::split_line(self.uncounted).1, self.line + 1);
+        }
+        self.line
+    }
+}
+
+impl Iterator for Rows<'_> {
+    type Item = Row;
+
+    fn next(&mut self) -> Option<Row> {
+        loop {
+            let record =
+                self.records.next()?.expect("text in memory, with rows of any length, always splits");
+            let line = self.line_at(record.position().map_or(0, |position| position.byte() as usize));
+            // This is how a single column spells a missing value.
+            if record.len() == 1 && record[0].is_empty() {
+                return Some(Row { line, indent: 0, cells: vec![String::new()] });
+            }
+            // The parser takes a quote after a space, as in `1, "2"`, for part of the cell.
+            let cells = record.iter().map(|cell| cell.trim().trim_matches('"').trim());
+            let mut cells: Vec<String> =
+                cells.filter(|cell| self.delimiter != b' ' || !cell.is_empty()).map(String::from).collect();
+            let Some(last) = cells.iter().rposition(|cell| !cell.is_empty()) else { continue };
+            cells.truncate(last + 1);
+            let indent = cells.iter().take_while(|cell| cell.is_empty()).count();
+            cells.drain(..indent);
+            if !is_comment(&String::from_utf8_lossy(&self.uncounted[..self.uncounted.len().min(2)])) {
+                return Some(Row { line, indent, cells });
+            }
+        }
+    }
+}
+
+/// The space tells a comment, as `numpy.savetxt` writes it, from a spreadsheet's `#N/A`.
+fn is_comment(line: &str) -> bool {
+    line.starts_with("# ") || line.trim_end() == "#"
+}
