@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# What the scripts in this folder share. It is sourced, not run.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck disable=SC2034  # The public test matrices, for the scripts that source this.
+data=$(realpath -m "${FERROLVE_DATA:-$root/../shared/data}")
+
+say() { echo "${0##*/}: $*" >&2; }
+
+die() {
+    say "$@"
+    exit 2
+}
+
+have() { command -v "$1" >/dev/null; }
+
+# Whether the cargo on the PATH is at least this release.
+have_cargo() {
+    local version
+    version=$(cargo --version 2>/dev/null) && printf '%s\n' "$1" "$(cut -d' ' -f2 <<<"$version")" | sort -VC
+}
+
+# Makes `cargo` a release that builds the workspace. The user's default toolchain is left as it is.
+ensure_rust() {
+    local least
+    least=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' "$root/Cargo.toml")
+    have cc || die "Rust needs a C compiler as its linker; on Debian or Ubuntu: sudo apt-get install gcc"
+    have_cargo "$least" && return
+
+    PATH=${CARGO_HOME:-$HOME/.cargo}/bin:$PATH
+    have_cargo "$least" && return
+    have rustup || die "Rust $least or newer was not found. Install it with this command, then try again:
+    curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y"
+
+    export RUSTUP_TOOLCHAIN=$least
+    rustup run "$least" cargo --version &>/dev/null && return
+    say "installing Rust $least with rustup"
+    rustup toolchain install "$least" --no-self-update --profile minimal --component clippy,rustfmt >&2 ||
+        die "rustup could not install Rust $least"
+}
