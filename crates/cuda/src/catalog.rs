@@ -168,7 +168,6 @@ impl Kernel {
         let fixed = ["--std=c++20", "--device-as-default-execution-space", "--ptxas-options=--verbose"]
             .map(String::from);
         let chosen = [format!("--gpu-architecture={target}"), format!("-DREAL={real}")];
-        let extra: Vec<String> =
         fixed
             .into_iter()
             .chain(chosen)
