@@ -20,7 +20,7 @@ pub struct View<'a, T, S = Host> {
     origin: *const T,
     layout: Layout,
     conjugated: bool,
-    borrow: PhantomData<(&'a T, fn() -> S)>,
+    borrow: PhantomData<(&'a T, *const S)>,
 }
 
 /// An exclusive view of a matrix in the memory space `S`.

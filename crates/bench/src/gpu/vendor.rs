@@ -1,0 +1,136 @@
+//! The few calls into cuSOLVER and cuBLAS that the benchmark makes, all on the default stream.
+
+use std::ffi::c_void;
+use std::path::Path;
+use std::{env, ptr};
+
+use ferrolve::Dtype;
+use libloading::Library;
+
+use crate::Result;
+
+type Handle = *mut c_void;
+const LOWER: i32 = 0;
+
+/// Calls a function by name, with the given argument types, and fails unless its status is 0.
+macro_rules! call {
+    ($library:expr, $name:literal($($argument:expr => $type:ty),* $(,)?)) => {
+        match $library.get::<unsafe extern "C" fn($($type),*) -> i32>($name)?($($argument),*) {
+            0 => Ok::<(), Box<dyn std::error::Error>>(()),
+            status => Err(format!("{} returned status {status}", $name).into()),
+        }
+    };
+}
+
+/// CUDA's number for a type.
+fn code(dtype: Dtype) -> i32 {
+    4 * i32::from(dtype.is_complex()) + i32::from(!dtype.is_single())
+}
+
+fn load(name: &str) -> Result<Library> {
+    let toolkit =
+        Path::new(&env::var_os("CUDA_HOME").unwrap_or("/usr/local/cuda".into())).join("lib64").join(name);
+    // SAFETY: these are NVIDIA's libraries.
+    let library = unsafe { Library::new(name).or_else(|_| Library::new(toolkit)) };
+    library.map_err(|_| format!("{name} was not found; install the CUDA 13 toolkit, or set CUDA_HOME").into())
+}
+
+/// The handles live as long as the process.
+pub struct Vendor {
+    solver: Library,
+    blas: Library,
+    solver_handle: Handle,
+    parameters: Handle,
+    blas_handle: Handle,
+}
+
+impl Vendor {
+    pub fn open() -> Result<Self> {
+        let (blas, solver) = (load("libcublas.so.13")?, load("libcusolver.so.12")?);
+        let [mut solver_handle, mut parameters, mut blas_handle] = [ptr::null_mut(); 3];
+        // SAFETY: here and below, the signatures are those of NVIDIA's headers.
+        unsafe {
+            call!(solver, "cusolverDnCreate"(&mut solver_handle => *mut Handle))?;
+            call!(solver, "cusolverDnCreateParams"(&mut parameters => *mut Handle))?;
+            call!(blas, "cublasCreate_v2"(&mut blas_handle => *mut Handle))?;
+        }
+        Ok(Self { solver, blas, solver_handle, parameters, blas_handle })
+    }
+
+    /// The bytes of device and of host workspace that `potrf` wants.
+    pub fn potrf_workspace(&self, dtype: Dtype, n: usize, a: u64) -> Result<(usize, usize)> {
+        let (mut device, mut host, n, code) = (0, 0, n as i64, code(dtype));
+        // SAFETY: the query reads no matrix.
+        unsafe {
+            call!(self.solver, "cusolverDnXpotrf_bufferSize"(
+                self.solver_handle => Handle, self.parameters => Handle, LOWER => i32, n => i64, code => i32, a => u64,
+                n => i64, code => i32, &mut device => *mut usize, &mut host => *mut usize,
+            ))?;
+        }
+        Ok((device, host))
+    }
+
+    /// # Safety
+    /// `a` holds n x n values, `info` an integer, and the workspaces what `potrf_workspace` asked for.
+    pub unsafe fn potrf(
+        &self,
+        dtype: Dtype,
+        n: usize,
+        a: u64,
+        device: (u64, usize),
+        host: &mut [u8],
+        info: u64,
+    ) -> Result<()> {
+        let (n, code) = (n as i64, code(dtype));
+        // SAFETY: the caller vouches for the memory.
+        unsafe {
+            call!(self.solver, "cusolverDnXpotrf"(
+                self.solver_handle => Handle, self.parameters => Handle, LOWER => i32, n => i64, code => i32, a => u64,
+                n => i64, code => i32, device.0 => u64, device.1 => usize, host.as_mut_ptr() => *mut u8,
+                host.len() => usize, info => u64,
+            ))
+        }
+    }
+
+    /// # Safety
+    /// `l` holds n x n values, `b` n x `rhs`, and `info` an integer.
+    pub unsafe fn potrs(
+        &self,
+        dtype: Dtype,
+        (n, rhs): (usize, usize),
+        l: u64,
+        b: u64,
+        info: u64,
+    ) -> Result<()> {
+        let (n, code) = (n as i64, code(dtype));
+        // SAFETY: the caller vouches for the memory.
+        unsafe {
+            call!(self.solver, "cusolverDnXpotrs"(
+                self.solver_handle => Handle, self.parameters => Handle, LOWER => i32, n => i64, rhs as i64 => i64,
+                code => i32, l => u64, n => i64, code => i32, b => u64, n => i64, info => u64,
+            ))
+        }
+    }
+
+    /// A = G Gᴴ.
+    ///
+    /// # Safety
+    /// Both hold n x n values.
+    pub unsafe fn gram(&self, dtype: Dtype, n: usize, g: u64, a: u64) -> Result<()> {
+        const PLAIN: i32 = 0;
+        const ADJOINT: i32 = 2;
+        const ANY_ALGORITHM: i32 = -1;
+        let (single, double, zero) = ([1f32, 0.0], [1f64, 0.0], [0f64; 2]);
+        let (one, arithmetic) =
+            if dtype.is_single() { (single.as_ptr().cast(), 68) } else { (double.as_ptr().cast(), 70) };
+        let (n, code) = (n as i32, code(dtype));
+        // SAFETY: the caller vouches for the memory, and the scalars are wide enough for any type.
+        unsafe {
+            call!(self.blas, "cublasGemmEx"(
+                self.blas_handle => Handle, PLAIN => i32, ADJOINT => i32, n => i32, n => i32, n => i32,
+                one => *const c_void, g => u64, code => i32, n => i32, g => u64, code => i32, n => i32,
+                zero.as_ptr() => *const f64, a => u64, code => i32, n => i32, arithmetic => i32, ANY_ALGORITHM => i32,
+            ))
+        }
+    }
+}

@@ -1,1 +1,0 @@
-//! Ferrolve beside its peers.

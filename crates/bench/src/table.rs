@@ -1,0 +1,71 @@
+//! One result, judged and printed as a row of a Markdown table.
+
+use std::fmt::{self, Display};
+
+use ferrolve::Precision;
+use serde::Serialize;
+
+use crate::case::Case;
+
+pub const HEADER: &str = "\
+| case                                         |  ours, ms | TFLOP/s | peer     |  peer, ms | speed | our error | peer's error |
+|----------------------------------------------|----------:|--------:|----------|----------:|------:|----------:|-------------:|";
+
+/// What one side achieved.
+#[derive(Clone, Copy, Serialize)]
+pub struct Outcome {
+    pub seconds: f64,
+    /// The backward error.
+    pub error: f64,
+}
+
+#[derive(Serialize)]
+pub struct Row {
+    #[serde(skip)]
+    pub case: Case,
+    name: String,
+    pub peer_name: &'static str,
+    pub ours: Outcome,
+    pub peer: Outcome,
+    speed: f64,
+    /// Whether both results are right, and ours is as accurate as it claims.
+    pub passed: bool,
+}
+
+impl Row {
+    pub fn new(case: &Case, peer_name: &'static str, ours: Outcome, peer: Outcome) -> Self {
+        let epsilon = case.dtype.epsilon();
+        // Errors under one roundoff are not compared: they are as good as the data.
+        let allowed =
+            if case.precision == Precision::Half { 0.5f64.powi(10) } else { 2.0 * peer.error.max(epsilon) };
+        let passed = ours.error <= allowed && peer.error <= 100.0 * epsilon;
+        Self {
+            case: case.clone(),
+            name: case.name.clone(),
+            peer_name,
+            ours,
+            peer,
+            speed: peer.seconds / ours.seconds,
+            passed,
+        }
+    }
+
+    pub fn teraflops(&self, outcome: Outcome) -> f64 {
+        self.case.flops() / outcome.seconds / 1e12
+    }
+}
+
+impl Display for Row {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { name, peer_name, ours, peer, speed, .. } = self;
+        let (our_ms, peer_ms, rate) = (ours.seconds * 1e3, peer.seconds * 1e3, self.teraflops(*ours));
+        write!(f, "| {name:44} | {our_ms:9.3} | {rate:7.2} | {peer_name:8} | {peer_ms:9.3} | {speed:5.2} ")?;
+        write!(
+            f,
+            "| {:9.1e} | {:12.1e} |{}",
+            ours.error,
+            peer.error,
+            if self.passed { "" } else { " FAILED its check" }
+        )
+    }
+}
