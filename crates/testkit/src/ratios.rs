@@ -1,0 +1,59 @@
+//! LAPACK's test ratios: residuals in the 1-norm, in units of what rounding accounts for.
+
+use ferrolve_core::Dtype;
+
+use crate::wide::{self, Wide};
+use crate::{Verdict, ensure};
+
+/// LAPACK's threshold for linear systems.
+pub const LIMIT: f64 = 30.0;
+
+/// An exact result passes even where its scale is zero.
+fn relative(residual: f64, scale: f64) -> f64 {
+    if residual == 0.0 { 0.0 } else { residual / scale }
+}
+
+fn factor_residual(a: &Wide, l: &Wide) -> Wide {
+    wide::difference(&wide::product(l, &wide::adjoint(l)), a)
+}
+
+/// Requires a positive diagonal in L, and ‖L Lᴴ − A‖ / (n ‖A‖ ε) below the limit.
+pub fn check_factor(dtype: Dtype, a: &Wide, l: &Wide) -> Verdict {
+    let n = a.nrows();
+    for i in 0..n {
+        ensure!(l[(i, i)].re > 0.0 && l[(i, i)].im == 0.0, "L[{i}, {i}] is {}", l[(i, i)]);
+    }
+    let residual = factor_residual(a, l);
+    let ratio = relative(wide::norm(&residual), wide::norm(a)) / (n.max(1) as f64 * dtype.epsilon());
+    ensure!(ratio < LIMIT, "the factor ratio is {ratio:.3e}, {}", worst_entry(&residual));
+    Ok(())
+}
+
+/// Requires ‖b − A x‖ / (‖A‖ ‖x‖ ε) below the limit in every column. It serves products as well as solves.
+pub fn check_solve(dtype: Dtype, a: &Wide, x: &Wide, b: &Wide) -> Verdict {
+    let (residual, norm) = (wide::difference(b, &wide::product(a, x)), wide::norm(a));
+    let columns = wide::column_norms(&residual).into_iter().zip(wide::column_norms(x));
+    let ratio = wide::largest(columns.map(|(r, x)| relative(r, norm * x))) / dtype.epsilon();
+    ensure!(ratio < LIMIT, "the residual ratio is {ratio:.3e}, {}", worst_entry(&residual));
+    Ok(())
+}
+
+/// ‖L Lᴴ − A‖ / ‖A‖ in the Frobenius norm, with A scaled to a unit diagonal.
+///
+/// It has no factor n for an FP16-sized error to hide behind, and small rows count as much as large ones.
+pub fn scaled_factor_error(a: &Wide, l: &Wide) -> f64 {
+    let n = a.nrows();
+    let roots: Vec<f64> = (0..n).map(|i| a[(i, i)].re.sqrt()).collect();
+    let scaled_norm = |m: &Wide| {
+        let column = |j: usize| (0..n).map(|i| (m[(i, j)] / roots[i] / roots[j]).norm_sqr()).sum::<f64>();
+        (0..n).map(column).sum::<f64>().sqrt()
+    };
+    scaled_norm(&factor_residual(a, l)) / scaled_norm(a)
+}
+
+/// Where a residual is largest, which points at the faulty tile.
+fn worst_entry(residual: &Wide) -> String {
+    let places = (0..residual.ncols()).flat_map(|j| (0..residual.nrows()).map(move |i| (i, j)));
+    let worst = places.min_by(|&p, &q| residual[q].norm().abs().total_cmp(&residual[p].norm().abs()));
+    worst.map_or(String::new(), |place| format!("worst at {place:?}"))
+}
