@@ -19,6 +19,20 @@ instantiated! {
     }
 }
 
+/// Runs `work`, and then puts back what was above the diagonal in each of faer's leaf blocks.
+///
+/// Its SIMD kernel updates whole columns of a block, though it never uses their upper parts.
+fn keeping_upper<T: Scalar, R>(a: &mut ViewMut<'_, T>, work: impl FnOnce(ViewMut<'_, T>) -> R) -> R {
+    const LEAF: usize = 64;
+    let (n, above) = (a.rows(), |col: usize| col - col % LEAF..col);
+    let mut kept = Vec::with_capacity(n * n.min(LEAF) / 2);
+    (0..n).for_each(|col| kept.extend(above(col).map(|row| a[(row, col)])));
+    let outcome = work(a.reborrow());
+    let mut kept = kept.into_iter();
+    (0..n).for_each(|col| above(col).zip(&mut kept).for_each(|(row, value)| a[(row, col)] = value));
+    outcome
+}
+
 struct Plan<'a, T> {
     a: ViewMut<'a, T>,
     breakdown: Option<Breakdown>,
@@ -49,7 +63,7 @@ impl<'w, T: Scalar> CholeskyPlan<'w> for Plan<'_, T> {
             (0..a.rows()).for_each(|i| a[(i, i)] = T::from_f64(a[(i, i)].to_c64().re))
         };
         make_real(a);
-        let failed = factor(a.reborrow());
+        let failed = keeping_upper(a, factor);
         make_real(a);
         // faer reports only the column, but that row of L is final, so the pivot can be formed again.
         self.breakdown = failed.map(|column| {
