@@ -63,8 +63,10 @@ pub struct Stored {
 }
 
 impl Stored {
-    /// A NaN as one `f64` and as two `f32`, with a payload that no arithmetic makes up.
-    const SENTINEL: u64 = 0x7ffd_beef_7ffd_beef;
+    /// Signalling NaNs. A quiet one would come out of `x -= y` with the same bits, and hide that write.
+    fn sentinel(dtype: Dtype) -> u64 {
+        if dtype.is_single() { 0x7fa0_beef_7fa0_beef } else { 0x7ff4_0000_0000_beef }
+    }
 
     /// Lays out `part` of `a`.
     pub fn new(dtype: Dtype, a: &Wide, part: Part, Storage(order, padding): Storage) -> Self {
@@ -75,7 +77,7 @@ impl Stored {
             Padding::Aligned => (0, (rows + 1).next_multiple_of(32), 1),
         };
         let frame = Layout::contiguous(height, cols + 2 * margin, Order::ColumnMajor);
-        let words = vec![Self::SENTINEL; (frame.rows * frame.cols * dtype.bytes()).div_ceil(8)];
+        let words = vec![Self::sentinel(dtype); (frame.rows * frame.cols * dtype.bytes()).div_ceil(8)];
         let mut stored =
             Self { dtype, part, order, frame, rows: top..top + rows, cols: margin..margin + cols, words };
         stored.write(a);
@@ -106,7 +108,8 @@ impl Stored {
     pub fn checked(&self) -> Verdict<Wide> {
         let part = if self.order == Order::ColumnMajor { self.part } else { self.part.transposed() };
         let (bytes, size) = (bytemuck::cast_slice::<u64, u8>(&self.words), self.dtype.bytes());
-        let sentinel = &bytemuck::bytes_of(&[Self::SENTINEL; 2])[..size];
+        let sentinels = [Self::sentinel(self.dtype); 2];
+        let sentinel = &bytemuck::bytes_of(&sentinels)[..size];
         for col in 0..self.frame.cols {
             let own = if self.cols.contains(&col) {
                 part.rows_of(col - self.cols.start, self.rows.len())
