@@ -1,0 +1,137 @@
+//! The command line's grammar, and its help.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+
+use crate::scalar::Type;
+
+const AFTER_HELP: &str = "\
+A matrix is a .mtx, .mtx.gz, .npy, SciPy sparse .npz or .csv file, or a generated one such as
+gallery:matern:8192 or gallery:poisson2d:100. An output's extension picks its format.
+
+Examples:
+  ferrolve solve gallery:matern:4000 --dtype f32
+  ferrolve solve A.mtx b.csv -o x.npy
+  ferrolve factor A.npy --method cholesky --json
+
+Exit status: 0 done; 1 the mathematics failed; 2 bad usage, input or environment.";
+
+/// Far above any machine's cores, and far below the count at which starting them would hang it.
+const MOST_THREADS: i64 = 4096;
+
+/// Linear solvers for NVIDIA GPUs and CPUs
+#[derive(Debug, Parser)]
+#[command(name = "ferrolve", version, after_help = AFTER_HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Solve A X = B, and check the answer
+    Solve(Solve),
+    /// Factor a matrix, and report its log-determinant
+    Factor(Factor),
+    /// Write a matrix in another format or type
+    Convert(Convert),
+    /// Say what this machine offers, what is missing and how to get it
+    Doctor,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Common {
+    // A string, because opening a GPU can fail for reasons that are no fault of usage.
+    /// Where to compute: auto, cpu, cuda or cuda:N
+    #[arg(long, global = true, default_value = "auto")]
+    pub device: String,
+    /// f32, f64, c32 or c64 [default: the narrowest that holds the input]
+    #[arg(long, global = true, ignore_case = true, hide_possible_values = true)]
+    pub dtype: Option<Type>,
+    /// CPU threads [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=MOST_THREADS))]
+    pub threads: Option<u16>,
+    /// Print one JSON object in place of the report
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Solve {
+    /// The matrix: symmetric or Hermitian, and positive definite
+    pub a: PathBuf,
+    /// The right-hand sides, as columns [default: A times a vector of ones]
+    pub b: Option<PathBuf>,
+    /// Write the solution to this file instead of printing it
+    #[arg(short, long, value_name = "X")]
+    pub output: Option<PathBuf>,
+    /// How to solve
+    #[arg(long, ignore_case = true, default_value = "auto")]
+    pub method: SolveMethod,
+    #[command(flatten)]
+    pub factoring: Factoring,
+}
+
+#[derive(Debug, Args)]
+pub struct Factor {
+    /// The matrix: symmetric or Hermitian, and positive definite
+    pub a: PathBuf,
+    /// The factorization
+    #[arg(long, ignore_case = true)]
+    pub method: FactorMethod,
+    /// Write the factors to this file, for numpy.load
+    #[arg(short, long, value_name = "FACTORS.npz")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub factoring: Factoring,
+}
+
+#[derive(Debug, Args)]
+pub struct Factoring {
+    /// Treat a sparse file as a dense matrix
+    #[arg(long)]
+    pub dense: bool,
+    /// full, or half: about three digits, faster on a GPU
+    #[arg(long, ignore_case = true, default_value = "full", hide_possible_values = true)]
+    pub precision: Precision,
+}
+
+#[derive(Debug, Args)]
+pub struct Convert {
+    /// The matrix to read
+    #[arg(value_name = "IN")]
+    pub input: PathBuf,
+    /// The file to write; its extension picks the format
+    #[arg(value_name = "OUT")]
+    pub output: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum SolveMethod {
+    Auto,
+    Cholesky,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum FactorMethod {
+    Cholesky,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Precision {
+    Full,
+    Half,
+}
+
+impl From<Precision> for ferrolve::Precision {
+    fn from(precision: Precision) -> Self {
+        match precision {
+            Precision::Full => Self::Full,
+            Precision::Half => Self::Half,
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The commands, a file each.
+//!
+//! Each makes its cheap checks first, so that a mistyped name costs no long read. Each describes its
+//! result only once it has one, so that a failure prints no half report.
+
+mod convert;
+mod doctor;
+mod factor;
+mod solve;
+
+use crate::args::{Cli, Command};
+use crate::failure::{Failure, Result};
+use crate::summary::Summary;
+
+pub fn run(Cli { command, common }: &Cli, summary: &mut Summary) -> Result<()> {
+    if let Some(threads) = common.threads {
+        use_threads(threads.into())?;
+    }
+    let device = common.device.parse();
+    match command {
+        Command::Solve(args) => solve::run(args, &device?, common.dtype, summary),
+        Command::Factor(args) => factor::run(args, &device?, common.dtype, summary),
+        // Converting is host work, but a device that is asked for has to exist, as everywhere.
+        Command::Convert(args) => convert::run(args, device.map(|_| common.dtype)?, summary),
+        Command::Doctor => doctor::run(device, common.dtype, summary),
+    }
+}
+
+fn use_threads(threads: usize) -> Result<()> {
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build_global()
+        .map_err(|error| Failure::invalid(format!("--threads {threads}: {error}")))
+}

@@ -1,0 +1,90 @@
+//! `ferrolve solve`.
+
+use ferrolve::{Device, Method, Scalar, Solution, SolveOptions, io};
+
+use crate::args::{Solve, SolveMethod};
+use crate::failure::{Failure, Result};
+use crate::input::Input;
+use crate::scalar::{Type, with_scalar};
+use crate::summary::Summary;
+use crate::{ones, preview};
+
+/// How the right-hand sides are laid out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Columns,
+    Vector,
+    /// One vector, typed on one line.
+    Row,
+}
+
+impl Form {
+    /// How `b` fits a matrix of order `n`.
+    fn of(b: &Input, n: usize) -> Result<Self> {
+        match b.shape() {
+            (rows, _) if rows == n => Ok(if b.source.is_vector() { Self::Vector } else { Self::Columns }),
+            (1, cols) if cols == n => Ok(Self::Row),
+            (rows, cols) => Err(Failure::invalid(format!(
+                "{}: the right-hand side is {rows} x {cols}, but must have {n} rows, as the matrix has",
+                b.name
+            ))),
+        }
+    }
+}
+
+/// A and B, with shapes that fit.
+struct System {
+    a: Input,
+    b: Option<Input>,
+    form: Form,
+}
+
+pub fn run(args: &Solve, device: &Device, dtype: Option<Type>, summary: &mut Summary) -> Result<()> {
+    args.output.iter().try_for_each(io::check_output)?;
+    let a = Input::open_square(&args.a, &args.factoring, summary)?;
+    let b = args.b.as_deref().map(|b| Input::open(b, summary)).transpose()?;
+    let form = b.as_ref().map_or(Ok(Form::Vector), |b| Form::of(b, a.source.rows()))?;
+    let stored = [&a, b.as_ref().unwrap_or(&a)].map(|input| input.source.dtype());
+    with_scalar!(dtype.unwrap_or(Type::holding(&stored)), solve(args, device, System { a, b, form }, summary))
+}
+
+fn options(args: &Solve) -> SolveOptions {
+    let options = SolveOptions::new().with_condition().precision(args.factoring.precision.into());
+    match args.method {
+        SolveMethod::Auto => options,
+        SolveMethod::Cholesky => options.method(Method::Cholesky),
+    }
+}
+
+fn solve<T: Scalar>(args: &Solve, device: &Device, system: System, summary: &mut Summary) -> Result<()> {
+    let System { a, b, form } = system;
+    let (matrix, b_name) = (a.describe::<T>(), b.as_ref().map(|b| b.name.clone()));
+    // B is the smaller, so a fault in it is found sooner this way round.
+    let b = b.map(|b| b.read::<T>(summary)).transpose()?;
+    let a = a.read::<T>(summary)?;
+    let b = b.map_or_else(|| summary.stage("read", "forming A·1", || ones::right_hand_side(&a)), Ok)?;
+    let b = if form == Form::Row { b.view().transposed() } else { b.view() };
+
+    let Solution { x, report, .. } = summary
+        .stage("solve", "solving", || device.solve_with(&a, b, &options(args)))
+        .map_err(|error| matrix.explain(error))?;
+    let forward_error = b_name.is_none().then(|| ones::error(&x)).transpose()?;
+
+    match &args.output {
+        Some(path) => summary.stage("write", &format!("writing {}", path.display()), || match form {
+            Form::Columns => io::write(path, &x),
+            Form::Vector | Form::Row => io::write_vector(path, &x),
+        })?,
+        None => summary.append(preview::solution(&x)?),
+    }
+
+    matrix.add_to(summary);
+    let b_name = b_name.as_deref().unwrap_or("A·1");
+    summary.line("right-hand side", format_args!("{b_name}, {} x {}", b.rows(), b.cols()));
+    summary.field("right_hand_sides", b.cols());
+    summary.report(&report, args.factoring.precision.into());
+    summary.estimate("backward_error", report.backward_error, "");
+    summary.estimate("forward_error", forward_error, "(largest difference from the solution of all ones)");
+    summary.conclude(args.output.as_deref());
+    Ok(())
+}

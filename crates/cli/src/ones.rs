@@ -1,0 +1,29 @@
+//! The system whose solution is all ones, for when no right-hand side is given.
+
+use ferrolve::{Matrix, Order, Result, Scalar, c64};
+use rayon::prelude::*;
+
+/// Rows summed at a time: enough to stream a column-major matrix, few enough for their sums to stay in cache.
+const BAND: usize = 512;
+
+/// A·1 for a host matrix. It is summed in double precision, so single precision rounds it only once.
+pub fn right_hand_side<T: Scalar>(a: &Matrix<T>) -> Result<Matrix<T>> {
+    let (values, rows, cols) = (a.as_slice().expect("inputs are read to the host"), a.rows(), a.cols());
+    let mut sums = vec![c64::ZERO; rows];
+    if a.order() == Order::RowMajor {
+        let rows = values.par_chunks(cols.max(1));
+        sums.par_iter_mut().zip(rows).for_each(|(sum, row)| *sum = row.iter().map(|a| a.to_c64()).sum());
+    } else {
+        sums.par_chunks_mut(BAND).enumerate().for_each(|(band, sums)| {
+            for column in values.chunks(rows) {
+                sums.iter_mut().zip(&column[band * BAND..]).for_each(|(sum, a)| *sum += a.to_c64());
+            }
+        });
+    }
+    Matrix::from_fn(rows, 1, |row, _| T::from_c64(sums[row]))
+}
+
+/// The largest |xᵢ − 1|.
+pub fn error<T: Scalar>(x: &Matrix<T>) -> Result<f64> {
+    Ok(x.to_vec()?.iter().map(|x| (x.to_c64() - 1.0).norm()).fold(0.0, f64::max))
+}

@@ -1,0 +1,155 @@
+//! What a run tells its user: messages on stderr as they arise, and at the end a report or JSON on stdout.
+//!
+//! Nothing here uses `println!`, which panics when its reader has gone.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use ferrolve::{Precision, Report};
+use serde_json::{Map, Value};
+
+use crate::failure::Failure;
+use crate::progress;
+
+/// Gathers the same facts twice: as labelled lines for people, and as fields for programs.
+pub struct Summary {
+    started: Instant,
+    lines: Vec<(String, String)>,
+    appendix: String,
+    fields: Map<String, Value>,
+    stages: Vec<(&'static str, Duration)>,
+    notes: Vec<String>,
+    warnings: Vec<String>,
+}
+
+/// Prints a message on stderr. If that fails, there is nowhere left to say so.
+pub fn tell(level: &str, message: impl Display) {
+    let _ = writeln!(io::stderr(), "{level}: {message}");
+}
+
+fn readable(time: Duration) -> String {
+    match time.as_secs_f64() {
+        seconds if seconds < 0.01 => format!("{:.1} ms", seconds * 1e3),
+        seconds if seconds < 1.0 => format!("{:.0} ms", seconds * 1e3),
+        seconds => format!("{seconds:.2} s"),
+    }
+}
+
+impl Summary {
+    pub fn new() -> Self {
+        Self {
+            started: Instant::now(),
+            lines: Vec::new(),
+            appendix: String::new(),
+            fields: Map::new(),
+            stages: Vec::new(),
+            notes: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Says at once that something was done other than the user may expect.
+    pub fn note(&mut self, message: impl Display) {
+        tell("note", &message);
+        self.notes.push(message.to_string());
+    }
+
+    /// Says at once that there is a reason to doubt the result.
+    pub fn warn(&mut self, message: impl Display) {
+        tell("warning", &message);
+        self.warnings.push(message.to_string());
+    }
+
+    /// Does the work under a spinner that shows `activity`, and adds its time to the stage `name`.
+    pub fn stage<R>(&mut self, name: &'static str, activity: &str, work: impl FnOnce() -> R) -> R {
+        let started = Instant::now();
+        let result = progress::show(activity, work);
+        match self.stages.iter_mut().find(|(stage, _)| *stage == name) {
+            Some((_, time)) => *time += started.elapsed(),
+            None => self.stages.push((name, started.elapsed())),
+        }
+        result
+    }
+
+    /// Adds a line to the report.
+    pub fn line(&mut self, label: &str, text: impl Display) {
+        self.lines.push((label.into(), text.to_string()));
+    }
+
+    /// Adds a field to the JSON object.
+    pub fn field(&mut self, key: &str, value: impl Into<Value>) {
+        self.fields.insert(key.into(), value.into());
+    }
+
+    /// Adds text that reads the same in both.
+    pub fn text(&mut self, key: &str, text: impl Display) {
+        self.line(key, &text);
+        self.field(key, text.to_string());
+    }
+
+    /// Adds a number of which people need two digits. If there is none, the field is null.
+    pub fn estimate(&mut self, key: &str, value: Option<f64>, meaning: &str) {
+        if let Some(value) = value {
+            self.line(&key.replace('_', " "), format!("{value:.1e} {meaning}").trim_end());
+        }
+        self.field(key, value);
+    }
+
+    /// Adds the library's account of an operation for which the precision `asked` was asked.
+    pub fn report(&mut self, report: &Report, asked: Precision) {
+        self.text("device", &report.device);
+        self.text("method", report.method);
+        self.text("kernels", &report.kernels);
+        self.text("precision", report.precision);
+        self.line("fallback", report.fallback.as_deref().unwrap_or("none"));
+        self.field("fallback", report.fallback.as_deref());
+        self.estimate("condition", report.condition, "(estimated, after scaling to a unit diagonal)");
+        if report.precision != asked {
+            self.note(format_args!(
+                "the factor has {} precision: {asked} speeds up only large f32 and c32 matrices on a GPU",
+                report.precision
+            ));
+        }
+        report.warnings.iter().for_each(|warning| self.warn(warning));
+    }
+
+    /// Ends the report with the file that was written, if any, and the time of each stage.
+    pub fn conclude(&mut self, output: Option<&Path>) {
+        match output {
+            Some(path) => self.text("output", path.display()),
+            None => self.field("output", Value::Null),
+        }
+        let total = self.started.elapsed();
+        let stages: Vec<_> =
+            self.stages.iter().map(|(name, time)| format!("{name} {}", readable(*time))).collect();
+        self.line("time", format_args!("{} ({})", readable(total), stages.join(", ")));
+        let times = self.stages.iter().copied().chain([("total", total)]);
+        self.field("seconds", times.map(|(name, time)| (name, time.as_secs_f64())).collect::<Value>());
+    }
+
+    /// Puts text below the report. JSON goes without it.
+    pub fn append(&mut self, text: String) {
+        self.appendix = text;
+    }
+
+    /// The report for people.
+    pub fn into_text(self) -> String {
+        let width = self.lines.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+        let lines: String =
+            self.lines.iter().map(|(label, text)| format!("{label:width$}  {text}\n")).collect();
+        if self.appendix.is_empty() { lines } else { format!("{lines}\n{}", self.appendix) }
+    }
+
+    /// The JSON object, on one line.
+    pub fn into_json(mut self, failure: Option<&Failure>) -> String {
+        if let Some(failure) = failure {
+            self.field("error", failure.message.as_str());
+            self.field("error_kind", failure.code());
+            self.field("pivot", failure.pivot);
+        }
+        self.fields.extend([("warnings".into(), self.warnings.into()), ("notes".into(), self.notes.into())]);
+        format!("{}\n", Value::Object(self.fields))
+    }
+}
