@@ -18,10 +18,10 @@ impl Roundoff {
         Self(if precision == Precision::Half { 0.5f64.powi(11) } else { dtype.epsilon() })
     }
 
-    /// Whether the pivots give cause to estimate the condition. Their loss often falls short of it by a
+    /// Whether a cheap lower bound gives cause to estimate the condition. It often falls short by a
     /// factor of the order of n.
-    pub fn doubts(self, pivot_loss: f64, n: usize) -> bool {
-        pivot_loss * n as f64 * self.0 >= Self::NO_DIGIT / 100.0
+    pub fn doubts(self, bound: f64, n: usize) -> bool {
+        bound * n as f64 * self.0 >= Self::NO_DIGIT / 100.0
     }
 
     /// Whether a system with this scaled condition number deserves a warning.

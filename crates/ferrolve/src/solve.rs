@@ -43,7 +43,7 @@ impl SolveOptions {
         Self { precision, ..self }
     }
 
-    /// Estimates the condition even when the pivots give no cause to.
+    /// Estimates the condition even when a cheap bound on it gives no cause to.
     pub fn with_condition(self) -> Self {
         Self { always_condition: true, ..self }
     }
@@ -86,7 +86,7 @@ fn by_cholesky<K: Home, T: Scalar>(
         (Roundoff::new(T::DTYPE, report.precision), backward_error(kernels, a, x.view(), rhs.view())?);
     roundoff.accept(error, n)?;
     report.backward_error = Some(error);
-    if options.always_condition || roundoff.doubts(cholesky::pivot_loss(kernels, a, l.view())?, n) {
+    if options.always_condition || roundoff.doubts(cholesky::condition_bound(kernels, a, l.view())?, n) {
         report.add_condition(kernels, l.view())?;
     }
     Ok(Solution { x: kernels.deliver(x, b)?, report })

@@ -66,17 +66,22 @@ fn between_scales<K: Backend, T: Scalar>(
         .collect())
 }
 
-/// The largest aᵢᵢ / lᵢᵢ²: how much of a diagonal entry cancelled on the way to its pivot. It costs O(n),
-/// and is a lower bound on the scaled condition number.
-pub fn pivot_loss<K: Backend, T: Scalar>(
+/// A lower bound on the scaled condition number that costs one solve: the larger of two on ‖D A⁻¹ D‖.
+///
+/// One is aᵢᵢ / lᵢᵢ², how much of a diagonal entry cancelled on the way to its pivot. That alone is blind
+/// to a loss that is spread over many pivots, as in the stiffness matrix of a beam. The other is how much
+/// a solve magnifies a vector without structure, which has a share of every eigenvector.
+pub fn condition_bound<K: TriangularKernels, T: Scalar>(
     kernels: &K,
     a: View<'_, T, K::Space>,
     l: View<'_, T, K::Space>,
 ) -> Result<f64> {
-    let (a, l) = (kernels.to_host(a.diagonal())?, kernels.to_host(l.diagonal())?);
-    Ok(a.as_slice()
-        .iter()
-        .zip(l.as_slice())
-        .map(|(a, l)| a.magnitude() / l.magnitude().powi(2))
-        .fold(1.0, f64::max))
+    let (diagonal, pivots) = (kernels.to_host(a.diagonal())?, kernels.to_host(l.diagonal())?);
+    let d: Vec<f64> = diagonal.as_slice().iter().map(|a| a.magnitude().sqrt()).collect();
+    let losses = d.iter().zip(pivots.as_slice()).map(|(d, l)| (d / l.magnitude()).powi(2));
+
+    let chirp: Vec<c64> = (1..=d.len()).map(|i| (i as f64).powi(2).sin().into()).collect();
+    let image = between_scales(kernels, &d, &chirp, |x| super::solve(kernels, l, x.view_mut()))?;
+    let growths = image.iter().map(|y| if y.is_nan() { f64::INFINITY } else { y.norm() });
+    Ok(losses.chain(growths).fold(1.0, f64::max))
 }

@@ -4,6 +4,6 @@ mod condition;
 mod factor;
 mod solve;
 
-pub use condition::{Scaling, condition, pivot_loss};
+pub use condition::{Scaling, condition, condition_bound};
 pub use factor::{Schedule, check, factor};
 pub use solve::{logdet, solve};
