@@ -142,12 +142,14 @@ struct Queued<'w, T> {
 
 fn factor_copy<'w, K: Home, T: Scalar>(
     kernels: &K,
-    lower: MatrixRef<'_, T>,
+    a: MatrixRef<'_, T>,
     options: &CholeskyOptions,
 ) -> Result<Queued<'w, T>> {
-    let mut copy = kernels.working_copy(lower, options.part())?;
+    let mut copy = kernels.working_copy(lower_of(a, options.triangle), options.part())?;
     if options.checked {
-        hermitian::check(kernels, copy.view())?;
+        // An error names entries as the caller numbers them.
+        let as_given = if options.triangle == Triangle::Upper { copy.view().adjoint() } else { copy.view() };
+        hermitian::check(kernels, as_given)?;
     }
     let (status, report) = factor_lower(kernels, copy.view_mut(), options.precision, None)?;
     Ok(Queued { copy: Some(K::own(copy)), status, report })
@@ -160,14 +162,15 @@ fn factor_in_place<'w, K: Home, T: Scalar>(
     workspace: Option<MatrixMut<'w, f64>>,
 ) -> Result<Queued<'w, T>> {
     // Aᵀ = conj(A) = Uᵀ (Uᵀ)ᴴ, so an upper triangle is the lower one of the transposed view.
-    let a = if options.triangle == Triangle::Upper { a.transposed() } else { a };
+    let upper = options.triangle == Triangle::Upper;
+    let a = if upper { a.transposed() } else { a };
     let workspace = match workspace.map(|workspace| kernels.find_mut(workspace)).transpose()? {
         Some(Found::Here(workspace)) => Some(workspace),
         _ => None,
     };
     let queue = |a: ViewMut<'_, T, K::Space>| {
         if options.checked {
-            hermitian::check(kernels, a.view())?;
+            hermitian::check(kernels, if upper { a.view().transposed() } else { a.view() })?;
         }
         factor_lower(kernels, a, options.precision, workspace)
     };
@@ -221,7 +224,7 @@ impl Device {
         a: impl Into<MatrixRef<'a, T>>,
         options: &CholeskyOptions,
     ) -> Result<Cholesky<'static, T>> {
-        let (a, started) = (lower_of(a.into(), options.triangle), Instant::now());
+        let (a, started) = (a.into(), Instant::now());
         let queue = |place| with_kernels!(place, |kernels| factor_copy(&kernels, a, options));
         let queued = order_of(a).and_then(|n| self.run(a.gpu(), job::<T>(n, 1.0), queue));
         let (Queued { copy, status, mut report }, fallback) =
