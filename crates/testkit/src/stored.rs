@@ -163,4 +163,11 @@ impl Stored {
         let place = Self { rows: self.rows.clone(), cols: self.cols.clone(), words: Vec::new(), ..*self };
         place.within_mut(self.frame_mut())
     }
+
+    /// The buffer from the matrix's first entry on, and the matrix's layout in it.
+    pub fn values_mut<T: Scalar>(&mut self) -> (&mut [T], Layout) {
+        let (first, layout) =
+            (self.frame.offset(self.rows.start, self.cols.start), self.view::<T>().layout());
+        (&mut bytemuck::cast_slice_mut(&mut self.words)[first as usize..], layout)
+    }
 }

@@ -1,0 +1,9 @@
+//! The public API, used as a caller would use it.
+
+mod checked_solve;
+mod collection;
+mod device;
+mod factor;
+mod interop;
+mod matrix;
+mod support;
