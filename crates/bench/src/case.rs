@@ -17,7 +17,7 @@ Tasks:
 Options:
   matern (the default), wishart, scaled or dominant    the matrix
   half, portable, upper, row-major, no-workspace       our precision, kernels, storage and workspace
-  blocked, panel=TILES, band=TILES                     our schedule and its block sizes
+  blocked, panel=TILES, band=TILES, depth=TILES        our schedule and its block sizes
   rhs=COUNT                                            right-hand sides";
 
 const SUITES: [(&str, &[&str]); 5] = [
@@ -37,7 +37,7 @@ const SUITES: [(&str, &[&str]); 5] = [
     ),
     ("accuracy", &["factor:f32:1024,4096,16384:wishart,matern,scaled,dominant"]),
     ("schedule", &["factor:f32:32768:panel=1,panel=4,panel=32:recursive,blocked"]),
-    ("host", &["host:f32,f64:512,1024,2048,4096,10000"]),
+    ("host", &["host:f32,f64:256,512,1024,2048,4096,10000"]),
     ("cpu", &["cpu:f32,f64:256,1024,4096,8192", "cpu:c32,c64:2048"]),
 ];
 
@@ -73,6 +73,7 @@ pub struct Case {
     pub schedule: Schedule,
     pub panel: Option<usize>,
     pub band: Option<usize>,
+    pub depth: Option<usize>,
     pub rhs: usize,
 }
 
@@ -106,6 +107,7 @@ impl Case {
             schedule: Schedule::Recursive,
             panel: None,
             band: None,
+            depth: None,
             rhs: 1,
         };
         let on_gpu = matches!(case.task, Task::Factor | Task::Solve);
@@ -127,6 +129,7 @@ impl Case {
                 ("blocked", "") => case.schedule = Schedule::Blocked,
                 ("panel", tiles) => case.panel = Some(count(tiles)?),
                 ("band", tiles) => case.band = Some(count(tiles)?),
+                ("depth", tiles) => case.depth = Some(count(tiles)?),
                 ("rhs", columns) => case.rhs = count(columns)?,
                 _ => return Err(unknown(option).into()),
             }

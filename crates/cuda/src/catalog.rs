@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use ferrolve_core::kernels::Precision;
 use ferrolve_core::{Dtype, Order};
 
 /// Threads of a block that compute.
@@ -47,12 +48,27 @@ pub enum Operands {
     Half,
     /// A packed copy with two.
     Split,
+    /// A packed copy of FP64 numbers, on Hopper.
+    Double,
 }
 
 impl Operands {
+    /// The packed copy that serves a type best, if there is one.
+    pub fn packed(dtype: Dtype, precision: Precision, target: Target) -> Option<Self> {
+        match (dtype.is_single(), precision) {
+            (true, Precision::Half) => Some(Self::Half),
+            (true, _) => Some(Self::Split),
+            (false, _) => target.is_hopper().then_some(Self::Double),
+        }
+    }
+
     /// FP16 numbers for each real one.
     pub fn planes(self) -> usize {
-        self as usize
+        match self {
+            Self::Half => 1,
+            Self::Split => 2,
+            Self::Direct | Self::Double => 0,
+        }
     }
 }
 
@@ -79,12 +95,14 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// Every kernel that can be launched.
-    pub fn all() -> Vec<Self> {
+    /// Every kernel that can be launched on a target.
+    pub fn all(target: Target) -> Vec<Self> {
         use Routine::*;
         let of_type = |dtype: Dtype| {
             let mut routines = vec![Prepare, Copy, Asymmetry];
-            let packed = [Operands::Half, Operands::Split].into_iter().filter(|_| dtype.is_single());
+            let precisions =
+                [Precision::Full].into_iter().chain(dtype.is_single().then_some(Precision::Half));
+            let packed = precisions.filter_map(|precision| Operands::packed(dtype, precision, target));
             for operands in packed.chain([Operands::Direct]) {
                 routines.extend([Panel(operands), Update(operands)]);
             }
@@ -126,14 +144,10 @@ impl Kernel {
         }
     }
 
-    fn uses_wgmma(self, target: Target) -> bool {
-        target.is_hopper() && self.operands() != Operands::Direct
-    }
-
     pub(crate) fn threads(self, target: Target) -> usize {
         match self.routine {
             Routine::Prepare => tile(self.dtype),
-            _ if self.uses_wgmma(target) => WORKERS + 32,
+            _ if target.is_hopper() && self.operands().planes() > 0 => WORKERS + 32,
             _ => WORKERS,
         }
     }
@@ -143,7 +157,7 @@ impl Kernel {
         match self.routine {
             Routine::Prepare | Routine::Copy | Routine::Asymmetry => 0,
             Routine::MultiplyVector(_) | Routine::RowSums(_) => 10 << 10,
-            _ if self.uses_wgmma(target) => 193 << 10,
+            _ if target.is_hopper() && self.operands() != Operands::Direct => 193 << 10,
             _ => PORTABLE_SHARED_BYTES,
         }
     }
@@ -160,6 +174,7 @@ impl Kernel {
             ("THREADS", self.threads(target)),
             ("SHARED_BYTES", self.shared_bytes(target)),
             ("HOPPER", target.is_hopper().into()),
+            ("PACKED", (self.operands() != Operands::Direct).into()),
             ("PLANES", self.operands().planes()),
             ("CONJUGATE_RIGHT", (!plain).into()),
             ("COLUMN_MAJOR", (!row_major).into()),

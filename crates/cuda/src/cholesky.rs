@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 use ferrolve_core::kernels::{Breakdown, CholeskyKernels, CholeskyPlan, Precision, Status, Tiles};
 use ferrolve_core::{Dtype, ErrorKind, Result, Scalar, ViewMut};
 
-use crate::catalog::{Kernel, Operands, Routine, tile};
+use crate::catalog::{Kernel, Operands, Routine, Target, tile};
 use crate::context::{Gpu, OnGpu};
 use crate::launch::{Argument, MatrixArgument};
 use crate::memory::Allocation;
@@ -53,10 +53,10 @@ impl Arrangement {
         if operands == Operands::Direct {
             return Self { operands, scales, packed: scales, bytes: scales };
         }
-        let packed = scales + tiles * side * size_of::<f32>();
+        let packed = scales + if operands.planes() > 0 { tiles * side * size_of::<f32>() } else { 0 };
         // Only the tiles below the diagonal are ever operands.
         let below = tiles.saturating_mul(tiles.saturating_sub(1)) / 2;
-        let tile_bytes = side * side * dtype.bytes() / 2 * operands.planes();
+        let tile_bytes = side * side * dtype.bytes() / if operands == Operands::Half { 2 } else { 1 };
         Self {
             operands,
             scales,
@@ -66,15 +66,12 @@ impl Arrangement {
     }
 
     /// The fastest. A few small orders, whose last tile is nearly empty, do without the packed copy.
-    fn best(dtype: Dtype, n: usize, precision: Precision) -> Self {
-        let packed =
-            Self::new(dtype, n, if precision == Precision::Half { Operands::Half } else { Operands::Split });
-        let is_modest = packed.bytes as f64 <= Self::MOST_SHARE * (n as f64).powi(2) * dtype.bytes() as f64;
-        if dtype.is_single() && n > tile(dtype) && is_modest {
-            packed
-        } else {
-            Self::new(dtype, n, Operands::Direct)
-        }
+    fn best(dtype: Dtype, n: usize, precision: Precision, target: Target) -> Self {
+        let most_bytes = Self::MOST_SHARE * (n as f64).powi(2) * dtype.bytes() as f64;
+        let packed = Operands::packed(dtype, precision, target).map(|operands| Self::new(dtype, n, operands));
+        packed
+            .filter(|packed| n > tile(dtype) && packed.bytes as f64 <= most_bytes)
+            .unwrap_or_else(|| Self::new(dtype, n, Operands::Direct))
     }
 }
 
@@ -119,7 +116,7 @@ impl<'w> CholeskyPlan<'w> for Plan<'_, 'w> {
     }
 
     fn panel_tiles(&self) -> usize {
-        self.gpu.profile.panel_tiles(self.dtype, self.operands, self.tiles)
+        self.gpu.profile.panel_tiles(self.dtype, self.tiles)
     }
 
     fn precision(&self) -> Precision {
@@ -133,13 +130,14 @@ impl<'w> CholeskyPlan<'w> for Plan<'_, 'w> {
             (Operands::Half, true) => "FP16 tensor cores, wgmma",
             (Operands::Half, false) => "FP16 tensor cores, portable",
             (Operands::Direct, _) if self.dtype.is_single() => "split TF32 tensor cores",
-            (Operands::Direct, _) => "FP64 tensor cores",
+            (Operands::Direct | Operands::Double, _) => "FP64 tensor cores",
         }
     }
 
     fn fallback(&self) -> Option<&'static str> {
-        self.lacked_workspace
-            .then_some("there was no room for the FP16 copy of the factor, so slower kernels ran without it")
+        self.lacked_workspace.then_some(
+            "there was no room for the packed copy of the factor, so slower kernels ran without it",
+        )
     }
 
     fn factor_panel(&mut self, columns: Tiles) -> Result<()> {
@@ -160,16 +158,14 @@ impl<'w> CholeskyPlan<'w> for Plan<'_, 'w> {
             .step_by(band)
             .map(|first| (self.tiles - first) * band.min(columns.end - first))
             .sum();
-        let [first, last, begin, end, band] =
-            [columns.start, columns.end, done.start, done.end, band].map(|tile| tile as i32);
-        // SAFETY: as above.
-        unsafe {
-            self.gpu.launch(
-                self.kernel(Routine::Update(self.operands)),
-                blocks,
-                [&self.state, &first, &last, &begin, &end, &band],
-            )
-        }
+        let (kernel, depth) =
+            (self.kernel(Routine::Update(self.operands)), self.gpu.profile.deepest_sum.max(1));
+        done.clone().step_by(depth).try_for_each(|begin| {
+            let tiles = [columns.start, columns.end, begin, done.end.min(begin + depth), band];
+            let [first, last, begin, end, band] = tiles.map(|tile| tile as i32);
+            // SAFETY: as above.
+            unsafe { self.gpu.launch(kernel, blocks, [&self.state, &first, &last, &begin, &end, &band]) }
+        })
     }
 
     fn into_status(self) -> Box<dyn Status + 'w> {
@@ -180,7 +176,7 @@ impl<'w> CholeskyPlan<'w> for Plan<'_, 'w> {
 impl Gpu {
     /// The workspace with which a factorization takes its fastest path and allocates nothing.
     pub fn cholesky_workspace_bytes(&self, dtype: Dtype, n: usize, precision: Precision) -> usize {
-        Arrangement::best(dtype, n, precision).bytes
+        Arrangement::best(dtype, n, precision, self.target).bytes
     }
 
     /// The caller's memory if it is enough, or else our own.
@@ -202,8 +198,10 @@ impl CholeskyKernels for Gpu {
     ) -> Result<impl CholeskyPlan<'w>> {
         assert_eq!(a.rows(), a.cols());
         let (n, dtype, matrix) = (a.rows(), T::DTYPE, MatrixArgument::lower(a.view())?);
-        let (best, least) =
-            (Arrangement::best(dtype, n, precision), Arrangement::new(dtype, n, Operands::Direct));
+        let (best, least) = (
+            Arrangement::best(dtype, n, precision, self.target),
+            Arrangement::new(dtype, n, Operands::Direct),
+        );
         // A caller who lends a workspace has set a budget, which only the few bytes of `least` may exceed.
         let wanted = if lent.as_ref().is_some_and(|lent| lent.rows() * size_of::<f64>() < best.bytes) {
             least
@@ -222,7 +220,7 @@ impl CholeskyKernels for Gpu {
             a: matrix,
             status: at(0),
             progress: at(size_of::<StatusWord>()),
-            scales: if operands == Operands::Direct { 0 } else { at(arrangement.scales) },
+            scales: if operands.planes() == 0 { 0 } else { at(arrangement.scales) },
             packed: at(arrangement.packed).next_multiple_of(Arrangement::ALIGNMENT as u64),
         };
         let (tiles, lacked_workspace) = (n.div_ceil(tile(dtype)), operands != best.operands);
@@ -254,9 +252,14 @@ mod tests {
     fn the_workspace_is_at_most_six_tenths_of_the_matrix() {
         for dtype in [Dtype::F32, Dtype::F64, Dtype::C32, Dtype::C64] {
             for n in (3..2000).chain([16383, 16385, 65536]) {
-                let best = Arrangement::best(dtype, n, Precision::Full);
+                let best = Arrangement::best(
+                    dtype,
+                    n,
+                    Precision::Full,
+                    Target { capability: (9, 0), portable: false },
+                );
                 assert!(best.bytes * 10 <= n * n * dtype.bytes() * 6, "{dtype} {n}");
-                assert!(n < 650 || (best.operands == Operands::Split) == dtype.is_single(), "{dtype} {n}");
+                assert!(n < 650 || best.operands != Operands::Direct, "{dtype} {n}");
             }
         }
     }

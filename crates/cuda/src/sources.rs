@@ -7,9 +7,9 @@ macro_rules! embed {
 /// Each file, under the name by which others include it.
 pub const SOURCES: &[(&str, &str)] = embed![
     "cholesky/diagonal.cuh",
+    "cholesky/operands.cuh",
     "cholesky/panel.cu",
     "cholesky/prepare.cu",
-    "cholesky/schur.cuh",
     "cholesky/state.cuh",
     "cholesky/update.cu",
     "common/matrix.cuh",
@@ -19,8 +19,10 @@ pub const SOURCES: &[(&str, &str)] = embed![
     "matrix/copy.cu",
     "matrix/square.cuh",
     "product/direct.cuh",
+    "product/dmma.cuh",
+    "product/fp16_operand.cuh",
     "product/mma.cuh",
-    "product/packed.cuh",
+    "product/ring.cuh",
     "product/staged.cuh",
     "product/wgmma.cuh",
     "tile/block_product.cuh",

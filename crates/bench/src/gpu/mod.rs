@@ -130,22 +130,23 @@ impl Bench {
     ) -> Result<Outcome> {
         let case = problem.case;
         let bytes = if case.workspace { device.cholesky_workspace_bytes::<T>(case.n, options) } else { 0 };
-        let [seconds] = if case.panel.or(case.band).is_some() || case.schedule != Schedule::Recursive {
-            let workspace = self.oracle.allocate(bytes)?;
-            medians(BUDGET, [&mut || self.factor_by_schedule::<T>(problem, &workspace)])?
-        } else {
-            let mut workspace = Workspace::new(device, bytes)?;
-            let mut run = || {
-                let (a, workspace, mut pending) = (problem.view::<T>(device)?, &mut workspace, None);
-                let seconds = self.oracle.seconds(|| {
-                    pending = Some(device.cholesky_in_place(a, options, Some(workspace))?);
-                    Ok(())
-                })?;
-                pending.map(|pending| pending.finish()).transpose()?;
-                Ok(seconds)
+        let [seconds] =
+            if case.panel.or(case.band).or(case.depth).is_some() || case.schedule != Schedule::Recursive {
+                let workspace = self.oracle.allocate(bytes)?;
+                medians(BUDGET, [&mut || self.factor_by_schedule::<T>(problem, &workspace)])?
+            } else {
+                let mut workspace = Workspace::new(device, bytes)?;
+                let mut run = || {
+                    let (a, workspace, mut pending) = (problem.view::<T>(device)?, &mut workspace, None);
+                    let seconds = self.oracle.seconds(|| {
+                        pending = Some(device.cholesky_in_place(a, options, Some(workspace))?);
+                        Ok(())
+                    })?;
+                    pending.map(|pending| pending.finish()).transpose()?;
+                    Ok(seconds)
+                };
+                medians(BUDGET, [&mut run])?
             };
-            medians(BUDGET, [&mut run])?
-        };
         Ok(Outcome { seconds, error: problem.factor_error(is_mirrored(case))? })
     }
 
@@ -154,6 +155,7 @@ impl Bench {
         let (case, mut gpu) = (problem.case, Gpu::open(0)?);
         gpu.target.portable = case.portable;
         gpu.profile.panel_tiles = case.panel;
+        gpu.profile.deepest_sum = case.depth.unwrap_or(gpu.profile.deepest_sum);
         gpu.profile.band = case.band.unwrap_or(gpu.profile.band);
         let layout = Layout::contiguous(
             case.n,

@@ -5,7 +5,7 @@
 // follow each other through counters rather than launches, so later columns work ahead while the
 // pivots are found. Bound by the chain of pivots when the panel is short, and by flops when it is tall.
 #include "cholesky/diagonal.cuh"
-#include "cholesky/schur.cuh"
+#include "cholesky/operands.cuh"
 
 // How many blocks of 8 columns the two tiles on the critical path finish between announcements.
 constexpr int DIAGONAL_PIECE = 4, SUBDIAGONAL_PIECE = Product::DEPTH > 32 ? Product::DEPTH / 8 : 4;
@@ -37,6 +37,19 @@ inline Place place_of(int ticket, int first, int last, int tiles) {
   }
 }
 
+// A_ij - L_ik L_jkᴴ over the columns [begin, end). The products are summed before they meet A, so that
+// small terms are not rounded against a large entry; but A is read a tile early, off the critical path.
+inline Tile up_to_date(Product& product, const Scaling& scaling, const Window& a, int begin, int end) {
+  Tile tile;
+  int middle = max(begin, end - TILE);
+  product.accumulate(tile, begin, middle);
+  tile.map([&](T sum, int b, int r, int e) { return sum - scaling.apply(a.read(b, r, e), b, r, e); });
+  end_batch(2);
+  product.accumulate(tile, middle, end);
+  tile.map([&](T sum, int b, int r, int e) { return T(0) - scaling.undo(sum, b, r, e); });
+  return tile;
+}
+
 extern "C" __global__ void __launch_bounds__(THREADS, 1) panel(State state, int first, int last) {
   Shared& shared = shared_memory<Shared>();
   if (threadIdx.x == 0) shared.ticket = take_ticket(&state.status->ticket);
@@ -55,7 +68,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) panel(State state, int 
   if (product.run_loader(begin, column)) return;
   Scaling scaling(state, shared.columns, i, j);
   Window window(state.a.from(i * TILE, column));
-  Tile tile = schur_complement(product, scaling, window, begin, max(begin, column - TILE), column);
+  Tile tile = up_to_date(product, scaling, window, begin, column);
   sync_workers();  // The triangle takes over the stages' memory.
 
   if (i == j) return factor_diagonal(tile, shared.triangle, window, state, j, DIAGONAL_PIECE);
@@ -64,7 +77,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) panel(State state, int 
   Gate diagonal = {state.progress + j, state.progress + j, &shared.mailbox, column};
   substitute(tile, shared.triangle, state.a.from(column, column), diagonal, column, [&](int b, const Block& x) {
     window.write(b, x);
-    scaling.keep(operand(state, i), column + 8 * b, x);
+    keep(state, i, column + 8 * b, scaling.apply_to_rows(x));
     if ((b + 1) & (piece - 1)) return;
     sync_workers();
     if (threadIdx.x == 0) publish(state.progress + i, column + 8 * (b + 1));

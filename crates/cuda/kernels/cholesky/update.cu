@@ -3,7 +3,7 @@
 //
 // One block a tile. Blocks run along the rows of bands of `band` tile columns, so that those which run
 // together share their operands in L2. Bound by flops.
-#include "cholesky/schur.cuh"
+#include "cholesky/operands.cuh"
 
 struct Shared {
   Product::Stages stages;
@@ -29,5 +29,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) update(State state, int
 
   Scaling scaling(state, shared.columns, i, j);
   Window window(state.a.from(i * TILE, j * TILE));
-  schur_complement(product, scaling, window, begin * TILE, end * TILE, end * TILE).write(window);
+  Tile tile;
+  product.accumulate(tile, begin * TILE, end * TILE);
+  tile.write(window, [&](T sum, int b, int r, int e) { return window.read(b, r, e) - scaling.undo(sum, b, r, e); });
 }

@@ -43,6 +43,16 @@ inline T subtract_product(T z, T x, T y) { return fma(-x, y, z); }
 
 inline T conjugate_if(bool wanted, T x) { return wanted ? conjugate(x) : x; }
 
+// Zero, since grids are flat. The compiler cannot know that, so it takes a value that is combined
+// with this for a new one.
+inline u32 hidden_zero() { return blockIdx.z; }
+
+// A branch that is never taken. No load moves up across it, which limits the registers in flight.
+// Branches with the same positive `label` are merged.
+inline void end_batch(int label) {
+  if (hidden_zero() == label) __trap();
+}
+
 inline int lane() { return threadIdx.x % 32; }
 inline int warp() { return threadIdx.x / 32; }
 // For a whole warp: the same number, in a form that the compiler knows its lanes to agree on.

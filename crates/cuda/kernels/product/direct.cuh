@@ -9,16 +9,6 @@
 // TILE rows from entry (0, 0) on.
 using Operand = Matrix;
 
-// A load that is not merged with its neighbour. Tensor cores want the two in registers apart, and the
-// compiler would move them there again for every instruction.
-inline T load_alone(const T* from) {
-#if COMPLEX
-  return *from;
-#else
-  return *static_cast<const volatile T*>(from);
-#endif
-}
-
 struct Product {
   static constexpr int DEPTH = 16, STAGES = 3, COPIES = TILE * DEPTH / WORKERS;
   // A slab holds CHUNK columns, row after row. Its 16 spare bytes keep the loads, and the copies from
@@ -34,9 +24,12 @@ struct Product {
 
   static constexpr int place(int row, int k) { return k / CHUNK * SLAB + row * CHUNK + k % CHUNK; }
 
-  // Where the e-th scalar lies that lane 0 brings to the `half`-th product of rows 8 group onwards.
-  // Lane 4 g + t reads g rows and 2 t slabs further.
-  static constexpr int fragment(int group, int half, int e) { return place(8 * group, half / CHUNK * 8 * CHUNK + half % CHUNK * 2 + e); }
+  // What a lane brings to the `half`-th product of rows 8 group onwards. Lane 4 g + t starts from row g
+  // of slab 2 t.
+  static Pair fragment(const T* start, int group, int half) {
+    const T* first = start + place(8 * group, half / CHUNK * 8 * CHUNK + half % CHUNK * 2);
+    return CHUNK == 2 ? *reinterpret_cast<const Pair*>(first) : Pair{first[0], first[SLAB]};
+  }
 
   // This thread's share of copying one operand, with neighbouring lanes on neighbouring addresses.
   struct Copier {
@@ -107,14 +100,14 @@ struct Product {
         const T *lefts = stages.operands[stage][0] + mine + place(8 * ROWS * warp(), 0), *rights = stages.operands[stage][1] + mine;
 #pragma unroll
         for (int half = 0; half < DEPTH / 8; half++) {
+          if (!HOPPER && half) end_batch(3);
           Block rows;
 #pragma unroll
-          for (int i = 0; i < 2 * ROWS; i++) rows.set(i / 2, i % 2, load_alone(lefts + fragment(i / 2, half, i % 2)));
+          for (int r = 0; r < ROWS; r++) rows.set_row(r, fragment(lefts, r, half));
           Left left(rows);
 #pragma unroll
           for (int b = 0; b < BLOCKS; b++) {
-            const T *y0 = rights + fragment(b, half, 0), *y1 = rights + fragment(b, half, 1);
-            left.add_product(sum.blocks[b], CHUNK == 2 ? *reinterpret_cast<const Pair*>(y0) : Pair{*y0, *y1});
+            left.add_product(sum.blocks[b], fragment(rights, b, half));
             if (half == 0 && b == 3) aim(spare, k);
             if (b % 8 == 5) copy((half * BLOCKS + b) / 8 * 4, 4);
           }

@@ -3,7 +3,7 @@
 // All workers copy into a ring of stages, and each warp multiplies its own 16 rows. Bound by flops on
 // Ampere; on Hopper the reads of shared memory take about as long.
 #pragma once
-#include "product/packed.cuh"
+#include "product/fp16_operand.cuh"
 #include "product/staged.cuh"
 
 // Four cells as tensor-core fragments. Lane 8 i + r brings the address of row r of cell i.
@@ -59,6 +59,7 @@ struct Product {
         for (int p = 0; p < 4; p++) load_cells(left[p], stages.operands[stage][0] + p * PLANE + left_row);
 #pragma unroll
         for (int group = 0; group < 16; group++) {
+          if (group % 6 == 5) end_batch(group);
           u32 right[8];
 #pragma unroll
           for (int p = 0; p < 4; p += 2) load_cells(right + 2 * p, stages.operands[stage][1] + p * PLANE + group * CELL + right_row);

@@ -3,33 +3,8 @@
 // One extra warp feeds a ring of stages. Each of the two warpgroups multiplies half of the rows, and
 // adds its partial sums while the other has the tensor cores. Bound by flops.
 #pragma once
-#include "common/sync.cuh"
-#include "product/packed.cuh"
-
-struct Barrier {
-  u64 state;
-
-  void initialize(int arrivals) { asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals)); }
-  void arrive() { asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(this)) : "memory"); }
-  void arrive_expecting(int bytes) {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)), "r"(bytes) : "memory");
-  }
-  void await(int parity) {
-    asm volatile("{.reg .pred p; again: mbarrier.try_wait.parity.shared::cta.b64 p, [%0], %1; @!p bra again;}" ::"r"(shared_address(this)),
-                 "r"(parity)
-                 : "memory");
-  }
-};
-
-inline void copy_bulk(void* to, const void* from, int bytes, Barrier& done) {
-  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(shared_address(to)),
-               "l"(from), "r"(bytes), "r"(shared_address(&done))
-               : "memory");
-}
-
-// Order ordinary writes, this thread's and those it has acquired, before later bulk copies.
-inline void fence_shared_writes() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
-inline void fence_global_writes() { asm volatile("fence.proxy.async.global;" ::: "memory"); }
+#include "product/fp16_operand.cuh"
+#include "product/ring.cuh"
 
 // Describes a plane in shared memory: its address, the step between cells along k, and along the rows.
 // Adding bytes / 16 moves it.
@@ -56,46 +31,22 @@ inline void await_products(float (&d)[64]) {
 }
 
 struct Product {
-  static constexpr int DEPTH = 64, SLICES = DEPTH / 16, BYTES = SLICES * SLICE, STAGES = 6 / PLANES;
+  static constexpr int DEPTH = 64, SLICES = DEPTH / 16, BYTES = SLICES * SLICE;
+  using Stages = Ring<BYTES>::Stages;
+  using Barriers = Ring<BYTES>::Barriers;
 
-  struct Stages {
-    alignas(128) char operands[STAGES][2][BYTES];
-  };
-  struct Barriers {
-    Barrier full[STAGES], empty[STAGES];
-
-    // For one thread, before a barrier of the whole block.
-    void initialize() {
-      for (int s = 0; s < STAGES; s++) full[s].initialize(1), empty[s].initialize(WARPS);
-      fence_shared_writes();
-    }
-  };
-
-  Stages& stages;
-  Barriers& barriers;
+  Ring<BYTES> ring;
   Operand x, y;
   Gate gate;
-  int stage = 0, lap = 0;
 
-  Product(Stages& stages, Barriers& barriers, Operand x, Operand y, Gate gate)
-      : stages(stages), barriers(barriers), x(x), y(y), gate(gate) {}
-
-  void advance() {
-    if (++stage == STAGES) stage = 0, lap ^= 1;
-  }
+  Product(Stages& stages, Barriers& barriers, Operand x, Operand y, Gate gate) : ring{stages, barriers}, x(x), y(y), gate(gate) {}
 
   // The extra warp loads all of [begin, end), and is told so; the workers return at once.
   bool run_loader(int begin, int end) {
     if (uniform_warp() < WARPS) return false;
-    for (int k = begin; k < end; k += DEPTH, advance()) {
+    for (int k = begin; k < end; k += DEPTH) {
       if (gate.open < k + DEPTH) gate.await_in_warp(k + DEPTH), fence_global_writes();
-      barriers.empty[stage].await(lap ^ 1);
-      if (lane() == 0) {
-        barriers.full[stage].arrive_expecting(2 * BYTES);
-        copy_bulk(stages.operands[stage][0], x.column(k), BYTES, barriers.full[stage]);
-        copy_bulk(stages.operands[stage][1], y.column(k), BYTES, barriers.full[stage]);
-      }
-      __syncwarp();
+      ring.load(x.column(k), y.column(k));
     }
     return true;
   }
@@ -106,9 +57,9 @@ struct Product {
     int half = uniform_warp() / 4;
     float part[64];
 #pragma unroll 1
-    for (int k = begin; k < end; k += DEPTH, advance()) {
-      barriers.full[stage].await(lap);
-      u64 left = describe(stages.operands[stage][0] + half * STRIP / 2), right = describe(stages.operands[stage][1]);
+    for (int k = begin; k < end; k += DEPTH) {
+      const char* stage = ring.acquire();
+      u64 left = describe(stage + half * STRIP / 2), right = describe(stage + BYTES);
       open_products();
       // Small terms first, so that they are not truncated against the large ones.
 #pragma unroll
@@ -119,7 +70,7 @@ struct Product {
 #pragma unroll
       for (int s = 0; s < SLICES; s++) start_product(part, left + s * NEXT, right + s * NEXT, s > 0 || PLANES == 2);
       await_products(part);
-      if (lane() == 0) barriers.empty[stage].arrive();
+      ring.release();
 #pragma unroll
       for (int group = 0; group < 16; group++) add_part(sum, group, part + 4 * group);
     }

@@ -12,11 +12,15 @@ inline T as_right_operand(T y) { return conjugate_if(ADJOINT, y); }
 template <class R>
 struct RealLeft;
 
+// The same number in registers of its own. Tensor cores want their operands side by side, and the
+// compiler would otherwise move them there again for every instruction.
+inline double apart(double x) { return __longlong_as_double(__double_as_longlong(x) ^ (u64(hidden_zero()) << 32 | hidden_zero())); }
+
 // FP64 tensor cores round like a chain of fused multiply-adds.
 template <>
 struct RealLeft<double> {
   double v[4];
-  RealLeft(double x0, double x1, double x2, double x3) : v{x0, x1, x2, x3} {}
+  RealLeft(double x0, double x1, double x2, double x3) : v{apart(x0), apart(x1), apart(x2), apart(x3)} {}
 
   void add_product(double (&sum)[4], double y0, double y1) const {
 #if HOPPER
@@ -65,10 +69,9 @@ struct RealLeft<float> {
 // add_product does sum += X Yᴴ or X Yᵀ, where lane 4 g + t brings Y[g][2 t] and Y[g][2 t + 1].
 #if COMPLEX
 struct Left {
-  // Each x acts on (Re y, Im y) as a real 2 x 2 matrix. Adding zero gives the repeated entry a
-  // register of its own, which saves the compiler from moving it there for every instruction.
+  // Each x acts on (Re y, Im y) as a real 2 x 2 matrix.
   static RealLeft<Real> acting(T x) {
-    return ADJOINT ? RealLeft<Real>(x.re, x.im, x.im + 0, -x.re) : RealLeft<Real>(x.re, -x.im, x.im, x.re + 0);
+    return ADJOINT ? RealLeft<Real>(x.re, x.im, x.im, -x.re) : RealLeft<Real>(x.re, -x.im, x.im, x.re);
   }
   RealLeft<Real> x[2];
 

@@ -65,17 +65,26 @@ struct Window {
 struct Tile {
   Block blocks[BLOCKS] = {};
 
-  // Replaces each value by change(value, block, r, e).
+  // Replaces each value of blocks [first, first + count) by change(value, block, r, e).
   template <class Change>
-  void map(Change change) {
+  void map(Change change, int first = 0, int count = BLOCKS) {
 #pragma unroll
-    for (int b = 0; b < BLOCKS; b++)
+    for (int b = first; b < first + count; b++) {
+      if (!SINGLE && b == first + 8) end_batch(1);
 #pragma unroll
       for (int i = 0; i < 2 * ROWS; i++) blocks[b].set(i / 2, i % 2, change(blocks[b].get(i / 2, i % 2), b, i / 2, i % 2));
+    }
   }
 
-  void write(const Window& to) const {
+  // Writes change(value, block, r, e), which may read the window, in batches that fit in registers.
+  template <class Change>
+  void write(const Window& to, Change change) {
+    constexpr int BATCH = 4;
 #pragma unroll
-    for (int b = 0; b < BLOCKS; b++) to.write(b, blocks[b]);
+    for (int first = 0; first < BLOCKS; first += BATCH) {
+      map(change, first, BATCH);
+#pragma unroll
+      for (int b = first; b < first + BATCH; b++) to.write(b, blocks[b]);
+    }
   }
 };

@@ -17,6 +17,5 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) multiply(Matrix l, Matr
   Window window(y.from(row, column));
   Tile tile;
   product.accumulate(tile, 0, min(column + TILE, l.cols));
-  if (subtract) tile.map([&](T sum, int b, int r, int e) { return window.read(b, r, e) - sum; });
-  tile.write(window);
+  tile.write(window, [&](T sum, int b, int r, int e) { return subtract ? window.read(b, r, e) - sum : sum; });
 }

@@ -40,19 +40,30 @@ struct UnitTriangle {
       own[p] = piece(lane(), PER_LANE * lane() + p);
       b.at[p] = b.at[p] * inverse[PER_LANE * lane() + p];
     }
-#pragma unroll 4
+    // Each step's columns are loaded during the step before. Lanes up to s load rows that they ignore.
+    const Rows* column = rows + lane();
+    Rows now[PER_LANE], next[PER_LANE];
+    auto load = [&](int length) {
+#pragma unroll
+      for (int p = 0; p < PER_LANE; p++) next[p] = column[p * length];
+      column += PER_LANE * length - 1;
+    };
+    load(32);
+#pragma unroll 2
     for (int s = 0; s < 32; s++) {
+#pragma unroll
+      for (int p = 0; p < PER_LANE; p++) now[p] = next[p];
+      load(31 - s);
       // Final for the lanes up to s, whose b no longer changes.
       x = b;
 #pragma unroll
       for (int p = 0; p < PER_LANE; p++) {
 #pragma unroll
         for (int r = p + 1; r < PER_LANE; r++) x.at[r] = subtract_product(x.at[r], own[p].at[r], x.at[p]);
-        Rows column = piece(lane(), PER_LANE * s + p);
         T solved = shuffle(x.at[p], s);
 #pragma unroll
         for (int r = 0; r < PER_LANE; r++)
-          if (lane() > s) b.at[r] = subtract_product(b.at[r], column.at[r], solved);
+          if (lane() > s) b.at[r] = subtract_product(b.at[r], now[p].at[r], solved);
       }
     }
     return x;
@@ -60,27 +71,25 @@ struct UnitTriangle {
 };
 
 // A word of all ones has not been written yet. It is a NaN, and a NaN that is sent is made another.
-template <bool IS_SINGLE>
-struct WordOf {
-  using Type = u32;
-};
-template <>
-struct WordOf<false> {
-  using Type = u64;
-};
-using Word = WordOf<SINGLE>::Type;
+inline void store_word(u32* to, u32 word) { asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(to), "r"(word)); }
+inline void store_word(u64* to, u64 word) { asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(word)); }
+inline void load_word(u32& word, const u32* from) { asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(word) : "l"(from)); }
+inline void load_word(u64& word, const u64* from) { asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(from)); }
+u32 word_of(float);
+u64 word_of(double);
+using Word = decltype(word_of(Real()));
 constexpr int WORDS = sizeof(T) / sizeof(Word);
 
-inline void send(volatile Word* to, T value) {
+inline void send(Word* to, T value) {
   Word words[WORDS];
   memcpy(words, &value, sizeof(T));
 #pragma unroll
-  for (int w = 0; w < WORDS; w++) to[w] = min(words[w], ~Word(1));
+  for (int w = 0; w < WORDS; w++) store_word(to + w, min(words[w], ~Word(1)));
 }
 
-inline Word receive(const volatile Word* from) {
+inline Word receive(const Word* from) {
   Word word;
-  do word = *from;
+  do load_word(word, from);
   while (word == ~Word(0));
   return word;
 }

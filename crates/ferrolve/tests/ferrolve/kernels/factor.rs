@@ -97,8 +97,13 @@ fn every_schedule_and_panel_width(rig: &Rig, cases: &mut Cases) {
     }
 }
 
-/// A GPU walks an update in bands of eight tile columns. These have a full band and a partial one.
+/// A GPU walks an update in bands of eight tile columns. These have a full band and a partial one,
+/// and sums that are cut into three launches.
 fn updates_wider_than_a_band(rig: &Rig, cases: &mut Cases) {
+    let mut rig = *rig;
+    if let Rig::Gpu(gpu) = &mut rig {
+        gpu.profile.deepest_sum = 3;
+    }
     for (turn, dtype) in DTYPES.into_iter().enumerate() {
         let tile = if let Rig::Cpu(_) = rig { 64 } else { rig.tile(dtype) };
         for (n, schedule) in [(16 * tile + 5, Schedule::Recursive), (12 * tile - 3, Schedule::Blocked)] {

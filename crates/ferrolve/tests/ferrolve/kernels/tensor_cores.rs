@@ -93,7 +93,10 @@ mod workspace {
 
     fn a_small_one_is_slower_but_as_accurate(rig: &Rig, cases: &mut Cases) {
         let n = rig.medium();
-        for dtype in SINGLES {
+        // Double precision has a packed copy to do without only on Hopper.
+        let is_hopper = matches!(rig, Rig::Gpu(gpu) if gpu.target.is_hopper());
+        for dtype in DTYPES.into_iter().filter(|dtype| dtype.is_single() || is_hopper) {
+            let kernels = if dtype.is_single() { "TF32" } else { "FP64" };
             let nearly = stated_bytes(rig, dtype, n, Precision::Full) - size_of::<f64>();
             for (turn, family) in FAMILIES.into_iter().enumerate() {
                 let a = family.matrix(dtype, n);
@@ -107,7 +110,7 @@ mod workspace {
                                 .with_panel(width)
                                 .factor(&mut l, Method { lent: Some(bytes), ..Method::default() })?;
                             ensure!(
-                                outcome.fallback.is_some() && outcome.kernels.contains("TF32"),
+                                outcome.fallback.is_some() && outcome.kernels.contains(kernels),
                                 "{outcome:?}"
                             );
                             outcome.status?;

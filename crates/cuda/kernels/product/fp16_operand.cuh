@@ -11,6 +11,7 @@ static_assert(SINGLE);
 constexpr int CELL = 128, STRIP = 2 * WARPS * CELL, PLANE = 2 * STRIP, SLICE = PLANES * PLANE;
 
 struct Operand {
+  static constexpr int TILE_BYTES = TILE / 16 * SLICE;
   char* slices;
 
   char* column(int k) const { return slices + u32(k) / 16 * u64(SLICE); }

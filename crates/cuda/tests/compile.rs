@@ -1,0 +1,73 @@
+//! Compiles every kernel for each kind of card, and holds it to that card's resources. No GPU is needed.
+
+use ferrolve_cuda::{Kernel, Nvrtc, PORTABLE_SHARED_BYTES, Target};
+use ferrolve_testkit::{Cases, Verdict, ensure, needs};
+use rayon::prelude::*;
+
+/// The kernels whose speed is the library's.
+const HOT: [&str; 6] = ["panel", "update", "solve", "solve_vector", "multiply", "multiply_vector"];
+const HOPPER_SHARED_BYTES: usize = 227 << 10;
+
+/// The sum of the numbers that stand before `unit` in the assembler's report.
+fn total(log: &str, unit: &str) -> usize {
+    let number_before = |at: usize| log[..at].split_whitespace().next_back()?.parse::<usize>().ok();
+    log.match_indices(unit).map(|(at, _)| number_before(at).expect("a number precedes its unit")).sum()
+}
+
+fn check(kernel: Kernel, target: Target, log: &str) -> Verdict {
+    ensure!(
+        log.contains("bytes spill stores") && log.contains("registers"),
+        "no report from ptxas in: {log}"
+    );
+    // ptxas files the serializing of `wgmma` under information, but it costs most of the speed.
+    let complaint = log.lines().find(|line| line.contains("warning") || line.contains("Performance Loss"));
+    ensure!(complaint.is_none(), "{}", complaint.unwrap_or_default());
+
+    let shared = total(log, "bytes smem") + kernel.shared_bytes(target);
+    let most = if target.is_hopper() { HOPPER_SHARED_BYTES } else { PORTABLE_SHARED_BYTES };
+    ensure!(shared <= most, "it needs {shared} bytes of shared memory, and may have {most}");
+
+    let spilled = total(log, "bytes spill stores");
+    ensure!(spilled == 0 || !HOT.contains(&kernel.name()), "it spills {spilled} bytes of registers");
+    Ok(())
+}
+
+fn compile_all(capability: (i32, i32)) {
+    let Some(nvrtc) = needs::present("nvrtc", Nvrtc::get()) else { return };
+    let target = Target { capability, portable: false };
+    let outcomes: Vec<_> =
+        Kernel::all(target).into_par_iter().map(|kernel| (kernel, nvrtc.compile(kernel, target))).collect();
+    Cases::run(|cases| {
+        for (kernel, outcome) in outcomes {
+            cases.check(format!("{target} {kernel:?}"), || {
+                let compiled = outcome.as_ref().map_err(Clone::clone)?;
+                ensure!(compiled.cubin.starts_with(b"\x7fELF"), "the output is no cubin");
+                check(kernel, target, &compiled.log)
+            });
+        }
+    });
+}
+
+#[test]
+fn every_kernel_fits_sm_80() {
+    compile_all((8, 0));
+}
+
+#[test]
+fn every_kernel_fits_sm_90a() {
+    compile_all((9, 0));
+}
+
+#[test]
+fn every_kernel_fits_sm_120() {
+    compile_all((12, 0));
+}
+
+/// A renamed kernel would otherwise escape the check on spills.
+#[test]
+fn the_hot_kernels_exist() {
+    let kernels = Kernel::all(Target { capability: (8, 0), portable: false });
+    for name in HOT {
+        assert!(kernels.iter().any(|kernel| kernel.name() == name), "there is no kernel named {name}");
+    }
+}
