@@ -53,6 +53,32 @@ impl<T: Scalar> Csr<T> {
         }
     }
 
+    /// Aᴴ.
+    pub fn adjoint(&self) -> Result<Self> {
+        let mirrored = |first: usize| {
+            let entries = |row| {
+                self.row(row)
+                    .0
+                    .iter()
+                    .zip(self.row(row).1)
+                    .map(move |(&col, value)| (col, row as u32, value.conjugate()))
+            };
+            (first..self.rows().min(first + RUN)).flat_map(entries).collect()
+        };
+        memory::check((self.nnz() * size_of::<(u32, u32, T)>()) as u128, "the adjoint of a sparse matrix")?;
+        Self::from_runs(
+            self.cols,
+            self.rows(),
+            (0..self.rows()).into_par_iter().step_by(RUN).map(mirrored).collect(),
+            None,
+        )
+    }
+
+    /// The value of each stored entry, to change.
+    pub fn values_mut(&mut self) -> &mut [T] {
+        &mut self.values
+    }
+
     /// Builds a matrix from (row, column, value) triplets, counted from 0, in any order.
     /// Values at one position are added, in the order given.
     pub fn from_triplets(

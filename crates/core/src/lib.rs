@@ -9,6 +9,7 @@ pub mod kernels;
 mod layout;
 pub mod memory;
 mod scalar;
+mod segments;
 mod view;
 
 pub use csr::Csr;
@@ -16,4 +17,5 @@ pub use error::{Error, ErrorKind, Result};
 pub use host::HostMatrix;
 pub use layout::{Layout, Order, Part, Triangle};
 pub use scalar::{Dtype, Scalar, c32, c64};
+pub use segments::{Dictionary, HACK, Patterns, Remainder, Segments};
 pub use view::{Host, View, ViewMut};

@@ -5,8 +5,10 @@
 
 mod backend;
 mod cholesky;
+mod spmv;
 mod triangular;
 
 pub use backend::{Backend, Buffer};
 pub use cholesky::{Breakdown, CholeskyKernels, CholeskyPlan, Precision, Status, Tiles};
+pub use spmv::{Hardware, Mirror, Product, SpmvKernels, Storage, Values};
 pub use triangular::{Measure, TriangularKernels, Update};
