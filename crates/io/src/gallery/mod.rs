@@ -1,22 +1,25 @@
-//! Seeded Hermitian positive definite matrices, named like `gallery:matern:8192:seed=3`.
+//! Seeded matrices, named like `gallery:matern:8192:seed=3`.
 
 mod dense;
+mod options;
 mod poisson;
 mod random;
+mod sparse;
 mod wishart;
-
-use std::str::FromStr;
 
 use ferrolve_core::{Dtype, Error, Result, Scalar};
 
+use self::options::{Options, check_order, whole, within};
 use self::random::Random;
+use self::sparse::Sparse;
 use crate::matrix::{Description, Matrix};
 
-const FAMILIES: &str =
-    "wishart:N, matern:N, dominant:N, scaled:N, condition:N:KAPPA, poisson2d:M or poisson3d:M";
+const FAMILIES: &str = "wishart:N, matern:N, dominant:N, scaled:N, condition:N:KAPPA, poisson2d:M, poisson3d:M, \
+                        stencil:NXxNYxNZ, band:N:HALFWIDTH, blocks:N, mesh:N or powerlaw:N";
 const DEFAULT_NUGGET: f64 = 1e-2;
+/// This bound on parameters keeps every entry finite in every type.
+const LARGEST: f64 = 1e20;
 
-#[derive(Clone, Copy)]
 enum Family {
     Wishart { nugget: f64 },
     Scaled { nugget: f64 },
@@ -24,64 +27,61 @@ enum Family {
     Dominant,
     Condition { kappa: f64 },
     Poisson { side: usize, dimensions: u32 },
+    Sparse(Box<Sparse>),
+}
+
+impl Family {
+    /// The family, and the order of the matrix.
+    fn parse(words: &[&str], options: &mut Options<'_>, random: Random) -> Result<(Self, usize)> {
+        if let Some(sparse) = Sparse::parse(words, options, random)? {
+            let n = sparse.rows;
+            return Ok((Self::Sparse(Box::new(sparse)), n));
+        }
+        let unknown = || Error::invalid(format!("expected gallery: and then {FAMILIES}"));
+        let [name, size, ref parameters @ ..] = *words else { return Err(unknown()) };
+        let side: usize = whole(size, "the size")?;
+        let mut nugget = || options.number("nugget", 0.0..=LARGEST, DEFAULT_NUGGET);
+        Ok(match (name, parameters) {
+            ("wishart", []) => (Self::Wishart { nugget: nugget()? }, side),
+            ("scaled", []) => (Self::Scaled { nugget: nugget()? }, side),
+            ("matern", []) => (Self::Matern { nugget: nugget()? }, side),
+            ("dominant", []) => (Self::Dominant, side),
+            ("condition", [kappa]) => {
+                (Self::Condition { kappa: within(1.0..=LARGEST, kappa, "the condition number")? }, side)
+            }
+            ("poisson2d", []) => (Self::Poisson { side, dimensions: 2 }, side.saturating_pow(2)),
+            ("poisson3d", []) => (Self::Poisson { side, dimensions: 3 }, side.saturating_pow(3)),
+            _ => return Err(unknown()),
+        })
+    }
 }
 
 /// A matrix that has been named and not yet generated.
 pub struct Gallery {
     family: Family,
     n: usize,
-    seed: u64,
+    random: Random,
 }
 
 impl Gallery {
     /// Parses what follows `gallery:`.
     pub fn parse(spec: &str) -> Result<Self> {
-        let (options, words): (Vec<&str>, Vec<&str>) = spec.split(':').partition(|word| word.contains('='));
-        let (mut seed, mut nugget) = (0, None);
-        for option in options {
-            match option.split_once('=') {
-                Some(("seed", value)) => seed = whole(value, "the seed")?,
-                Some(("nugget", value)) => nugget = Some(at_least(0.0, value, "the nugget")?),
-                _ => return Err(Error::invalid(format!("{option:?} is neither seed=S nor nugget=X"))),
-            }
-        }
-        let unknown = || Error::invalid(format!("expected gallery: and then {FAMILIES}"));
-        let [name, size, ref parameters @ ..] = words[..] else { return Err(unknown()) };
-        let side: usize = whole(size, "the size")?;
-        let mut take_nugget = || nugget.take().unwrap_or(DEFAULT_NUGGET);
-        let family = match (name, parameters) {
-            ("wishart", []) => Family::Wishart { nugget: take_nugget() },
-            ("scaled", []) => Family::Scaled { nugget: take_nugget() },
-            ("matern", []) => Family::Matern { nugget: take_nugget() },
-            ("dominant", []) => Family::Dominant,
-            ("condition", [kappa]) => {
-                Family::Condition { kappa: at_least(1.0, kappa, "the condition number")? }
-            }
-            ("poisson2d", []) => Family::Poisson { side, dimensions: 2 },
-            ("poisson3d", []) => Family::Poisson { side, dimensions: 3 },
-            _ => return Err(unknown()),
-        };
-        if nugget.is_some() {
-            return Err(Error::invalid("only wishart, scaled and matern take a nugget"));
-        }
-        let n = if let Family::Poisson { dimensions, .. } = family {
-            side.saturating_pow(dimensions)
-        } else {
-            side
-        };
-        u32::try_from(n)
-            .map_err(|_| Error::invalid(format!("the matrix would have over {} rows", u32::MAX)))?;
-        Ok(Self { family, n, seed })
+        let (words, mut options) = Options::split(spec);
+        let random = Random::new(options.take("seed").map_or(Ok(0), |seed| whole(seed, "the seed"))?);
+        let (family, n) = Family::parse(&words, &mut options, random)?;
+        options.finish(words[0])?;
+        check_order(n)?;
+        Ok(Self { family, n, random })
     }
 
     pub fn describe(&self) -> Description {
-        let sparse = matches!(self.family, Family::Poisson { .. });
+        let sparse = matches!(self.family, Family::Poisson { .. } | Family::Sparse(_));
         Description { rows: self.n, cols: self.n, dtype: Dtype::F64, sparse, vector: false }
     }
 
     pub fn generate<T: Scalar>(self) -> Result<Matrix<T>> {
-        let (n, random) = (self.n, Random::new(self.seed));
-        let dense = match self.family {
+        let Self { family, n, random } = self;
+        let dense = match family {
             Family::Wishart { nugget } => wishart::wishart(n, random, nugget),
             Family::Scaled { nugget } => wishart::scaled(n, random, nugget),
             Family::Matern { nugget } => dense::matern(n, random, nugget),
@@ -90,20 +90,8 @@ impl Gallery {
             Family::Poisson { side, dimensions } => {
                 return poisson::poisson(side, dimensions, random).map(Matrix::Sparse);
             }
+            Family::Sparse(sparse) => return sparse.generate(random).map(Matrix::Sparse),
         };
         dense.map(Matrix::Dense)
     }
-}
-
-fn whole<N: FromStr>(word: &str, what: &str) -> Result<N> {
-    word.parse().map_err(|_| Error::invalid(format!("{what} must be a whole number, not {word:?}")))
-}
-
-/// The upper bound keeps every entry finite in every type.
-fn at_least(least: f64, word: &str, what: &str) -> Result<f64> {
-    const MOST: f64 = 1e20;
-    let number = word.parse().ok().filter(|number| (least..=MOST).contains(number));
-    number.ok_or_else(|| {
-        Error::invalid(format!("{what} must be a number from {least} to {MOST:e}, not {word:?}"))
-    })
 }

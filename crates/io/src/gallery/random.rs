@@ -25,6 +25,18 @@ impl Random {
         (self.bits(index) >> 11) as f64 / (1u64 << 53) as f64
     }
 
+    /// Uniform on the whole numbers below `end`.
+    #[inline]
+    pub fn below(self, end: usize, index: usize) -> usize {
+        ((u128::from(self.bits(index)) * end as u128) >> 64) as usize
+    }
+
+    /// Uniform on [0, 1), and the same for both orders of two indices below 2³².
+    #[inline]
+    pub fn of_pair(self, one: usize, other: usize) -> f64 {
+        self.uniform(one.min(other) << 32 | one.max(other))
+    }
+
     /// Gaussian with mean 0 and E|z|² = 1 (Box and Muller), and complex if `T` is.
     #[inline]
     pub fn gaussian<T: Scalar>(self, index: usize) -> c64 {

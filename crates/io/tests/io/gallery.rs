@@ -95,11 +95,18 @@ fn bad_names_and_impossible_sizes_are_refused() {
         ("condition:4", "condition:N:KAPPA"),
         ("condition:4:nan", "the condition number must be"),
         ("matern:-4", "the size must be a whole number"),
-        ("matern:4:sead=1", "neither seed"),
-        ("dominant:4:nugget=1", "take a nugget"),
+        ("matern:4:sead=1", "no option \"sead\"; it takes seed, nugget"),
+        ("dominant:4:nugget=1", "dominant has no option"),
+        ("stencil:4x4:points=7", "no stencil in 2-D has 7 points"),
+        ("stencil:2x2x2x2", "one to three sides"),
+        ("stencil:99999x99999:holes=0.1", "would have over"),
+        ("stencil:4x4:holes=2", "holes must be a number from 0.0 to 0.5"),
+        ("mesh:9:values=odd", "values must be varying"),
+        ("powerlaw:9:values=symmetric", "cannot be symmetric"),
         ("poisson3d:99999999", "would have over"),
     ] {
         assert_fails(Source::open(format!("gallery:{spec}")), InvalidArgument, words);
     }
     assert_fails(Source::open("gallery:matern:4000000000").unwrap().sparse::<f32>(), OutOfMemory, "needs");
+    assert_fails(Source::open("gallery:band:4000000000:99").unwrap().sparse::<f32>(), OutOfMemory, "needs");
 }

@@ -3,6 +3,7 @@
 mod corpus;
 mod csr;
 mod gallery;
+mod gallery_sparse;
 mod market;
 mod numpy;
 mod output;
