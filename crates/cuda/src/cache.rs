@@ -21,15 +21,16 @@ pub fn cache_folder() -> Option<PathBuf> {
 }
 
 /// The machine code of a kernel, from the cache in `folder` if it is there.
-pub fn cubin(kernel: Kernel, target: Target, folder: Option<&Path>) -> Result<Vec<u8>> {
+pub fn cubin(kernel: Kernel, codelets: &str, target: Target, folder: Option<&Path>) -> Result<Vec<u8>> {
     let nvrtc = Nvrtc::get()?;
-    let mut key = Sha256::new_with_prefix(format!("{:?} {:?}", nvrtc.version, kernel.options(target)));
+    let mut key =
+        Sha256::new_with_prefix(format!("{:?} {:?}", nvrtc.version, kernel.options(target, codelets)));
     SOURCES.iter().for_each(|(_, text)| key.update(text));
     let path = folder.map(|folder| folder.join(format!("{}-{:.32x}", kernel.name(), key.finalize())));
     if let Some(cubin) = path.as_deref().and_then(read) {
         return Ok(cubin);
     }
-    let cubin = nvrtc.compile(kernel, target)?.cubin;
+    let cubin = nvrtc.compile(kernel, codelets, target)?.cubin;
     if let Some((folder, path)) = folder.zip(path) {
         let _ = write(folder, &path, &cubin);
     }
@@ -65,7 +66,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let target = Target { capability: (8, 0), portable: true };
         let get = |folder: &Path| {
-            cubin(Kernel { routine: Routine::Prepare, dtype: Dtype::F32 }, target, Some(folder)).unwrap()
+            cubin(Kernel { routine: Routine::Prepare, dtype: Dtype::F32 }, "", target, Some(folder)).unwrap()
         };
 
         let fresh = get(folder.path());

@@ -9,6 +9,8 @@ use ferrolve_core::{Dtype, Order};
 pub const WORKERS: usize = 256;
 /// The side of the squares that `matrix/*.cu` work on.
 pub const SQUARE: usize = 32;
+/// The most entries, and rows, that one block of `spmv/balanced.cu` takes.
+pub const SHARE: usize = 1024;
 /// The most shared memory that a block can have on every supported card.
 pub const PORTABLE_SHARED_BYTES: usize = 99 << 10;
 
@@ -72,6 +74,52 @@ impl Operands {
     }
 }
 
+/// The twin of `Keeping` in `spmv/diagonals.cu`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Keeping {
+    Plain,
+    Symmetric,
+    Hermitian,
+    Dictionary8,
+    Dictionary16,
+}
+
+/// The constants of `spmv/diagonals.cu`, other than its codelets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Segmenting {
+    pub keeping: Keeping,
+    pub height: u16,
+    pub stack: u8,
+    pub one_list: bool,
+    pub generic: bool,
+    pub remainder: bool,
+}
+
+impl Segmenting {
+    /// Between them, these take every branch of the source. Their combinations with codelets have no end.
+    fn examples() -> impl Iterator<Item = Self> {
+        use Keeping::*;
+        let example = |keeping, height, stack, one_list| Self {
+            keeping,
+            height,
+            stack,
+            one_list,
+            generic: true,
+            remainder: true,
+        };
+        let lean = Self { generic: false, remainder: false, ..example(Plain, 256, 2, true) };
+        let coded = [example(Dictionary8, 256, 4, true), example(Dictionary16, 128, 2, false)];
+        [
+            lean,
+            example(Plain, 32, 1, false),
+            example(Symmetric, 256, 2, true),
+            example(Hermitian, 256, 1, true),
+        ]
+        .into_iter()
+        .chain(coded)
+    }
+}
+
 /// A kernel's job and variant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Routine {
@@ -85,6 +133,9 @@ pub enum Routine {
     RowSums(Order),
     Copy,
     Asymmetry,
+    Rows { lanes: u8 },
+    Balanced,
+    Diagonals(Segmenting),
 }
 
 /// One compiled module: a routine for one scalar type.
@@ -95,11 +146,13 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// Every kernel that can be launched on a target.
+    /// Every kernel that can be launched on a target, with examples of those that are made for a matrix.
     pub fn all(target: Target) -> Vec<Self> {
         use Routine::*;
         let of_type = |dtype: Dtype| {
-            let mut routines = vec![Prepare, Copy, Asymmetry];
+            let mut routines = vec![Prepare, Copy, Asymmetry, Balanced];
+            routines.extend([1, 2, 4, 8, 16, 32].map(|lanes| Rows { lanes }));
+            routines.extend(Segmenting::examples().map(Diagonals));
             let precisions =
                 [Precision::Full].into_iter().chain(dtype.is_single().then_some(Precision::Half));
             let packed = precisions.filter_map(|precision| Operands::packed(dtype, precision, target));
@@ -129,6 +182,9 @@ impl Kernel {
             Routine::RowSums(_) => "triangular/row_sums.cu",
             Routine::Copy => "matrix/copy.cu",
             Routine::Asymmetry => "matrix/asymmetry.cu",
+            Routine::Rows { .. } => "spmv/rows.cu",
+            Routine::Balanced => "spmv/balanced.cu",
+            Routine::Diagonals(_) => "spmv/diagonals.cu",
         }
     }
 
@@ -156,17 +212,19 @@ impl Kernel {
     pub fn shared_bytes(self, target: Target) -> usize {
         match self.routine {
             Routine::Prepare | Routine::Copy | Routine::Asymmetry => 0,
+            Routine::Rows { .. } | Routine::Balanced | Routine::Diagonals(_) => 0,
             Routine::MultiplyVector(_) | Routine::RowSums(_) => 10 << 10,
             _ if target.is_hopper() && self.operands() != Operands::Direct => 193 << 10,
             _ => PORTABLE_SHARED_BYTES,
         }
     }
 
-    pub(crate) fn options(self, target: Target) -> Vec<String> {
+    /// `codelets` is the text of `CODELETS`, for the kernel that has them.
+    pub(crate) fn options(self, target: Target, codelets: &str) -> Vec<String> {
         use Routine::*;
         let plain = matches!(self.routine, Solve { conjugated: false } | Multiply { conjugated: false });
         let row_major = matches!(self.routine, SolveVector(order) | MultiplyVector(order) | RowSums(order) if order == Order::RowMajor);
-        let constants = [
+        let mut constants = vec![
             ("COMPLEX", self.dtype.is_complex().into()),
             ("TILE", tile(self.dtype)),
             ("SQUARE", SQUARE),
@@ -179,14 +237,32 @@ impl Kernel {
             ("CONJUGATE_RIGHT", (!plain).into()),
             ("COLUMN_MAJOR", (!row_major).into()),
         ];
+        match self.routine {
+            Rows { lanes } => constants.push(("LANES", lanes.into())),
+            Balanced => constants.push(("SHARE", SHARE)),
+            Diagonals(Segmenting { keeping, height, stack, one_list, generic, remainder }) => constants
+                .extend([
+                    ("KEEPING", keeping as usize),
+                    ("HEIGHT", height.into()),
+                    ("STACK", stack.into()),
+                    ("ONE_LIST", one_list.into()),
+                    ("GENERIC", generic.into()),
+                    ("REMAINDER", remainder.into()),
+                ]),
+            _ => {}
+        }
         let real = if self.dtype.is_single() { "float" } else { "double" };
         let fixed = ["--std=c++20", "--device-as-default-execution-space", "--ptxas-options=--verbose"]
             .map(String::from);
-        let chosen = [format!("--gpu-architecture={target}"), format!("-DREAL={real}")];
+        let chosen = [
+            format!("--gpu-architecture={target}"),
+            format!("-DREAL={real}"),
+            format!("-DCODELETS={codelets}"),
+        ];
         fixed
             .into_iter()
             .chain(chosen)
-            .chain(constants.map(|(name, value)| format!("-D{name}={value}")))
+            .chain(constants.into_iter().map(|(name, value)| format!("-D{name}={value}")))
             .collect()
     }
 }

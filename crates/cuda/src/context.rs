@@ -11,6 +11,7 @@ use ferrolve_core::Result;
 
 use crate::catalog::{Kernel, Target};
 use crate::driver::{Checked, Properties, gpus, unavailable};
+use crate::launch::Function;
 use crate::nvrtc::Nvrtc;
 use crate::profile::Profile;
 use crate::staging::Staging;
@@ -25,7 +26,7 @@ pub(crate) struct Shared {
     /// The primary context, which is the one that the CUDA runtime, and so PyTorch, uses.
     context: sys::CUcontext,
     pub pool: sys::CUmemoryPool,
-    pub functions: Mutex<HashMap<(Kernel, Target), sys::CUfunction>>,
+    pub functions: Mutex<HashMap<(Kernel, Target, String), Function>>,
     pub staging: Mutex<Vec<Staging>>,
 }
 

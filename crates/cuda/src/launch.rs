@@ -65,38 +65,57 @@ impl Argument for u64 {}
 impl Argument for f64 {}
 impl Argument for MatrixArgument {}
 
+/// A loaded kernel. Its module is never unloaded.
+#[derive(Clone, Copy)]
+pub(crate) struct Function {
+    handle: sys::CUfunction,
+    threads: u32,
+    shared_bytes: u32,
+}
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Function {}
+// SAFETY: as above.
+unsafe impl Sync for Function {}
+
 impl Gpu {
     /// Makes kernels ready, and compiles those that the cache lacks side by side.
     pub(crate) fn load(&self, kernels: &[Kernel]) -> Result<()> {
-        let is_missing =
-            |kernel: &&Kernel| !lock(&self.shared.functions).contains_key(&(**kernel, self.target));
+        let is_missing = |kernel: &&Kernel| {
+            !lock(&self.shared.functions).contains_key(&(**kernel, self.target, String::new()))
+        };
         let missing: Vec<_> = kernels.iter().filter(is_missing).collect();
         thread::scope(|scope| {
             let loading: Vec<_> =
-                missing.iter().map(|kernel| scope.spawn(|| self.function(**kernel).map(drop))).collect();
+                missing.iter().map(|kernel| scope.spawn(|| self.function(**kernel, "").map(drop))).collect();
             loading
                 .into_iter()
                 .try_for_each(|thread| thread.join().expect("loading reports errors rather than panicking"))
         })
     }
 
-    fn function(&self, kernel: Kernel) -> Result<sys::CUfunction> {
-        if let Some(function) = lock(&self.shared.functions).get(&(kernel, self.target)) {
+    /// A kernel with the given codelets, loaded on first use.
+    pub(crate) fn function(&self, kernel: Kernel, codelets: &str) -> Result<Function> {
+        let key = (kernel, self.target, codelets.to_owned());
+        if let Some(function) = lock(&self.shared.functions).get(&key) {
             return Ok(*function);
         }
-        let cubin = cubin(kernel, self.target, cache_folder().as_deref())?;
+        let cubin = cubin(kernel, codelets, self.target, cache_folder().as_deref())?;
         let name = CString::new(kernel.name()).expect("kernel names hold no NUL");
         let shared_limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         let _current = self.enter()?;
         // SAFETY: the image is a whole cubin, by its checksum, and the module is never unloaded.
-        let function = unsafe {
+        let handle = unsafe {
             let module = result::module::load_data(cubin.as_ptr().cast()).doing("loading a kernel")?;
             let function = result::module::get_function(module, name).doing("loading a kernel")?;
             sys::cuFuncSetAttribute(function, shared_limit, kernel.shared_bytes(self.target) as i32)
                 .doing("loading a kernel")?;
             function
         };
-        Ok(*lock(&self.shared.functions).entry((kernel, self.target)).or_insert(function))
+        let (threads, shared_bytes) =
+            (kernel.threads(self.target) as u32, kernel.shared_bytes(self.target) as u32);
+        let function = Function { handle, threads, shared_bytes };
+        Ok(*lock(&self.shared.functions).entry(key).or_insert(function))
     }
 
     /// Queues `blocks` thread blocks of a kernel on the stream.
@@ -113,19 +132,35 @@ impl Gpu {
         if blocks == 0 {
             return Ok(());
         }
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.launch_function(self.function(kernel, "")?, blocks, arguments) }
+    }
+
+    /// The same for a kernel that is loaded.
+    ///
+    /// # Safety
+    /// As for [`launch`](Self::launch).
+    pub(crate) unsafe fn launch_function<const N: usize>(
+        &self,
+        function: Function,
+        blocks: usize,
+        arguments: [&dyn Argument; N],
+    ) -> Result<()> {
+        if blocks == 0 {
+            return Ok(());
+        }
         let blocks =
             i32::try_from(blocks).map_err(|_| Error::invalid("the matrix has too many tiles for the GPU"))?;
-        let function = self.function(kernel)?;
-        let (grid, block) = ((blocks as u32, 1, 1), (kernel.threads(self.target) as u32, 1, 1));
+        let (grid, block) = ((blocks as u32, 1, 1), (function.threads, 1, 1));
         let mut pointers = arguments.map(|argument| ptr::from_ref(argument).cast::<c_void>().cast_mut());
         let _current = self.enter()?;
         // SAFETY: the caller vouches for the arguments, which the driver copies before it returns.
         unsafe {
             result::launch_kernel(
-                function,
+                function.handle,
                 grid,
                 block,
-                kernel.shared_bytes(self.target) as u32,
+                function.shared_bytes,
                 self.stream(),
                 &mut pointers,
             )

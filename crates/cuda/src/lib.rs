@@ -14,6 +14,7 @@ mod memory;
 mod nvrtc;
 mod profile;
 mod sources;
+mod spmv;
 mod staging;
 mod triangular;
 

@@ -108,13 +108,13 @@ impl Nvrtc {
         }
     }
 
-    /// Compiles one kernel.
-    pub fn compile(&self, kernel: Kernel, target: Target) -> Result<Compiled> {
+    /// Compiles one kernel, with the given codelets if it takes any.
+    pub fn compile(&self, kernel: Kernel, codelets: &str, target: Target) -> Result<Compiled> {
         let text = |text: &str| CString::new(text).expect("kernel sources and options hold no NUL");
         let pointers = |texts: &[CString]| texts.iter().map(|text| text.as_ptr()).collect::<Vec<_>>();
         let (names, headers): (Vec<_>, Vec<_>) =
             SOURCES.iter().map(|(name, code)| (text(name), text(code))).unzip();
-        let options: Vec<_> = kernel.options(target).iter().map(|option| text(option)).collect();
+        let options: Vec<_> = kernel.options(target, codelets).iter().map(|option| text(option)).collect();
         let (name, code) = (text(kernel.name()), text(source(kernel.file())));
 
         let mut program = ptr::null_mut();

@@ -6,13 +6,18 @@
 use std::ops::Range;
 use std::ptr;
 
+use bytemuck::Pod;
 use cudarc::driver::sys::{self, CUmemorytype};
 use ferrolve_core::{Layout, Order, Part, Result, Scalar, View, ViewMut};
+use rayon::prelude::*;
 
 use crate::context::{Gpu, OnGpu, lock};
 use crate::driver::Checked;
+use crate::memory::Allocation;
 
 const SLOT_BYTES: usize = 16 << 20;
+/// What one task fills of a slot.
+const FILL_BYTES: usize = 128 << 10;
 
 /// Pinned memory, and the event that follows its last transfer.
 struct Slot {
@@ -20,8 +25,8 @@ struct Slot {
     idle: sys::CUevent,
 }
 
-/// The two slots that one transfer alternates between.
-pub(crate) struct Staging([Slot; 2]);
+/// The two slots that one transfer alternates between, and the stream that used them last.
+pub(crate) struct Staging([Slot; 2], Gpu);
 
 /// A run of whole or partial columns that fits in a slot.
 #[derive(Clone, Debug)]
@@ -74,6 +79,11 @@ impl Slot {
             memory.cast::<u8>().write_bytes(0, SLOT_BYTES);
         }
         Ok(Self { memory: memory.cast(), idle })
+    }
+
+    fn is_idle(&self) -> bool {
+        // SAFETY: the event is alive.
+        unsafe { sys::cuEventQuery(self.idle) == sys::CUresult::CUDA_SUCCESS }
     }
 
     /// Waits for the last transfer, and lends the memory as a piece.
@@ -138,12 +148,21 @@ enum Direction {
 
 impl Gpu {
     /// Lends a pair of slots. They are out of the shared list meanwhile, so that no lock is held while
-    /// rayon runs, and threads that transfer at once each have their own.
+    /// rayon runs, and threads that transfer at once each have their own. Slots that another stream has yet to
+    /// empty are passed over, since that could take as long as all its work.
     fn with_slots(&self, work: impl FnOnce(&mut [Slot; 2]) -> Result<()>) -> Result<()> {
         let _current = self.enter()?;
-        let spare = lock(&self.shared.staging).pop();
-        let mut staging =
-            spare.map_or_else(|| Ok::<_, ferrolve_core::Error>(Staging([Slot::new()?, Slot::new()?])), Ok)?;
+        let mut spares = lock(&self.shared.staging);
+        let spare = spares
+            .iter()
+            .rposition(|staging| staging.1.shares_stream_with(self) || staging.0.iter().all(Slot::is_idle));
+        let spare = spare.map(|at| spares.swap_remove(at));
+        drop(spares);
+        let mut staging = spare.map_or_else(
+            || Ok::<_, ferrolve_core::Error>(Staging([Slot::new()?, Slot::new()?], *self)),
+            Ok,
+        )?;
+        staging.1 = *self;
         let outcome = work(&mut staging.0);
         lock(&self.shared.staging).push(staging);
         outcome
@@ -170,6 +189,49 @@ impl Gpu {
         })
     }
 
+    /// A new array of `len` values, which `fill(first, values)` writes straight into pinned memory, on all
+    /// threads. Each call but the last is for `FILL_BYTES`.
+    pub(crate) fn upload_with<V: Pod + Send>(
+        &self,
+        len: usize,
+        fill: impl Fn(usize, &mut [V]) + Sync,
+    ) -> Result<Allocation> {
+        const { assert!(FILL_BYTES.is_multiple_of(size_of::<V>())) };
+        let (memory, run, capacity) = (
+            self.allocate_bytes(len * size_of::<V>())?,
+            FILL_BYTES / size_of::<V>(),
+            SLOT_BYTES / size_of::<V>(),
+        );
+        if len == 0 {
+            return Ok(memory);
+        }
+        self.with_slots(|slots| {
+            (0..len).step_by(capacity).try_for_each(|first| {
+                slots.swap(0, 1);
+                let (Slot { memory: pinned, idle }, count) = (&slots[0], capacity.min(len - first));
+                // SAFETY: after the event the GPU has finished with the slot, which is aligned to a page and
+                // holds `count` values. Any bits are a `V`.
+                let values = unsafe {
+                    sys::cuEventSynchronize(*idle).doing("waiting for a transfer")?;
+                    std::slice::from_raw_parts_mut(pinned.cast::<V>(), count)
+                };
+                values.par_chunks_mut(run).enumerate().for_each(|(i, values)| fill(first + i * run, values));
+                let target = memory.address + (first * size_of::<V>()) as u64;
+                // SAFETY: the target lies in the new array, and the slot is not used again before the event.
+                unsafe {
+                    sys::cuMemcpyHtoDAsync_v2(target, pinned.cast(), size_of_val(values), self.stream())
+                        .doing("moving an array")?;
+                    sys::cuEventRecord(*idle, self.stream()).doing("moving an array")
+                }
+            })
+        })?;
+        Ok(memory)
+    }
+
+    pub(crate) fn upload_slice<V: Pod + Send + Sync>(&self, from: &[V]) -> Result<Allocation> {
+        self.upload_with(from.len(), |first, values| values.copy_from_slice(&from[first..][..values.len()]))
+    }
+
     /// Downloads `part` from a matrix with contiguous columns.
     pub(crate) fn stage_down<T: Scalar>(
         &self,
@@ -181,8 +243,6 @@ impl Gpu {
         self.with_slots(|slots| {
             for i in 0..=pieces.len() {
                 if let Some(piece) = pieces.get(i) {
-                    // Another stream may still be uploading from the slot.
-                    slots[i % 2].view::<T>(piece)?;
                     // SAFETY: a download only reads the device.
                     unsafe { slots[i % 2].transfer(self, from, piece, Direction::Download) }?;
                 }

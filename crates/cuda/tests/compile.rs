@@ -5,7 +5,17 @@ use ferrolve_testkit::{Cases, Verdict, ensure, needs};
 use rayon::prelude::*;
 
 /// The kernels whose speed is the library's.
-const HOT: [&str; 6] = ["panel", "update", "solve", "solve_vector", "multiply", "multiply_vector"];
+const HOT: [&str; 9] = [
+    "rows",
+    "balanced",
+    "diagonals",
+    "panel",
+    "update",
+    "solve",
+    "solve_vector",
+    "multiply",
+    "multiply_vector",
+];
 const HOPPER_SHARED_BYTES: usize = 227 << 10;
 
 /// The sum of the numbers that stand before `unit` in the assembler's report.
@@ -32,11 +42,16 @@ fn check(kernel: Kernel, target: Target, log: &str) -> Verdict {
     Ok(())
 }
 
+/// A five-point stencil, and an empty pattern.
+const CODELETS: &str = "CODELET(0,D(-64,2),D(-1,1),D(0,0),D(1,1),D(64,2))CODELET(1,)";
+
 fn compile_all(capability: (i32, i32)) {
     let Some(nvrtc) = needs::present("nvrtc", Nvrtc::get()) else { return };
     let target = Target { capability, portable: false };
-    let outcomes: Vec<_> =
-        Kernel::all(target).into_par_iter().map(|kernel| (kernel, nvrtc.compile(kernel, target))).collect();
+    let outcomes: Vec<_> = Kernel::all(target)
+        .into_par_iter()
+        .map(|kernel| (kernel, nvrtc.compile(kernel, CODELETS, target)))
+        .collect();
     Cases::run(|cases| {
         for (kernel, outcome) in outcomes {
             cases.check(format!("{target} {kernel:?}"), || {

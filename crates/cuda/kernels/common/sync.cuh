@@ -51,7 +51,7 @@ struct Gate {
   void await_in_warp(int columns) {
     while (open < columns) {
       asm volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(open) : "l"(lane() % 2 ? first : second) : "memory");
-      open = min(open, __shfl_xor_sync(WHOLE_WARP, open, 1));
+      open = __reduce_min_sync(WHOLE_WARP, open);
     }
     __syncwarp();
   }

@@ -1,0 +1,10 @@
+// CSR, with LANES threads a row. Bound by bytes when rows are even, and by the longest row otherwise.
+#include "spmv/product.cuh"
+
+extern "C" __global__ void __launch_bounds__(WORKERS) rows(Csr a, Vectors vectors, int row_count) {
+  u32 row = blockIdx.x * (WORKERS / LANES) + threadIdx.x / LANES, part = threadIdx.x % LANES;
+  T sum = 0;
+  if (row < row_count) sum = a.add_entries<LANES, 4>(sum, __ldg(a.row_offsets + row) + part, __ldg(a.row_offsets + row + 1), vectors.x);
+  sum = sum_over_lanes<LANES>(sum);
+  if (row < row_count && part == 0) vectors.write(row, sum);
+}

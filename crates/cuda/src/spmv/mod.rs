@@ -1,0 +1,136 @@
+//! Sparse products on a GPU: what the kernels of `kernels/spmv` are given, and how they are launched.
+
+mod csr;
+mod diagonals;
+mod timing;
+
+use ferrolve_core::kernels::{Hardware, Product, SpmvKernels, Storage};
+use ferrolve_core::{Csr, Result, Scalar, View, ViewMut};
+
+use self::csr::{Balanced, Rows};
+use self::diagonals::Diagonals;
+use crate::catalog::{Kernel, Routine};
+use crate::context::{Gpu, OnGpu};
+use crate::launch::Argument;
+
+/// Variant 1 gives a thread less to do than the default does, and variant 2 more.
+const VARIANTS: usize = 3;
+
+/// The twin of `Vectors` in `spmv/product.cuh`. The padding covers the twin's, whatever `T`'s alignment.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Vectors<T> {
+    alpha: T,
+    beta: T,
+    x: u64,
+    y: u64,
+    reads_y: i32,
+    _padding: [i32; 3],
+}
+
+impl<T> Argument for Vectors<T> {}
+
+impl<T: Scalar> Vectors<T> {
+    fn new(alpha: T, x: u64, beta: T, y: u64) -> Self {
+        Self { alpha, beta, x, y, reads_y: (beta != T::default()).into(), _padding: [0; 3] }
+    }
+}
+
+/// A matrix in device memory, with its kernels.
+trait Launch<T>: Send + Sync {
+    /// Queues the product on `gpu`'s stream.
+    ///
+    /// # Safety
+    /// The vectors must have the matrix's lengths, and y be exclusive. No other launch of this matrix may
+    /// run at the same time on another stream.
+    unsafe fn launch(&self, gpu: &Gpu, vectors: Vectors<T>) -> Result<()>;
+}
+
+struct GpuProduct<T> {
+    gpu: Gpu,
+    shape: (usize, usize),
+    matrix: Box<dyn Launch<T>>,
+    /// Held while timing, which runs on a stream of its own.
+    in_use: std::sync::RwLock<()>,
+}
+
+impl<T: Scalar> GpuProduct<T> {
+    fn vectors(&self, alpha: T, x: View<'_, T, OnGpu>, beta: T, mut y: ViewMut<'_, T, OnGpu>) -> Vectors<T> {
+        for (vector, len) in [(y.view(), self.shape.0), (x, self.shape.1)] {
+            assert!(
+                (vector.rows(), vector.cols()) == (len, 1) && (len <= 1 || vector.layout().row_stride == 1)
+            );
+        }
+        Vectors::new(alpha, x.origin() as u64, beta, y.origin() as u64)
+    }
+}
+
+impl<T: Scalar> Product<T, OnGpu> for GpuProduct<T> {
+    fn apply(&self, alpha: T, x: View<'_, T, OnGpu>, beta: T, y: ViewMut<'_, T, OnGpu>) -> Result<()> {
+        let _shared = self.in_use.read();
+        // SAFETY: `vectors` checks the lengths, and while the lock is shared all launches are on this stream.
+        unsafe { self.matrix.launch(&self.gpu, self.vectors(alpha, x, beta, y)) }
+    }
+
+    fn seconds(&self, x: View<'_, T, OnGpu>, y: ViewMut<'_, T, OnGpu>, budget: f64) -> Result<f64> {
+        let _alone = self.in_use.write();
+        let vectors = self.vectors(T::from_f64(1.0), x, T::default(), y);
+        // SAFETY: as above; the timer waits for our stream first, and for its own before it returns.
+        self.gpu.seconds_by_replay(budget, |gpu| unsafe { self.matrix.launch(gpu, vectors) })
+    }
+}
+
+impl Gpu {
+    /// Compiles and loads what `prepare_product` would, and uploads nothing.
+    pub fn precompile_product<T: Scalar>(
+        &self,
+        a: &Csr<T>,
+        storage: Storage<'_>,
+        variant: usize,
+    ) -> Result<()> {
+        let kernel = |routine| Kernel { routine, dtype: T::DTYPE };
+        match storage {
+            Storage::Rows => self.function(kernel(Routine::Rows { lanes: csr::lanes(a, variant) }), ""),
+            Storage::Balanced => self.function(kernel(Routine::Balanced), ""),
+            Storage::Diagonals(segments, values) => {
+                diagonals::Shape::new(a, segments, values, variant).function(self)
+            }
+        }
+        .map(drop)
+    }
+}
+
+impl SpmvKernels for Gpu {
+    fn hardware(&self) -> Hardware {
+        let properties = self.properties();
+        Hardware {
+            name: properties.name.clone(),
+            cache_bytes: properties.cache_bytes,
+            bandwidth: 0.9 * properties.peak_bandwidth,
+            latency: 1.5e-6,
+            compile_seconds: 0.2,
+            variants: VARIANTS,
+        }
+    }
+
+    fn prepare_product<T: Scalar>(
+        &self,
+        a: &Csr<T>,
+        storage: Storage<'_>,
+        variant: usize,
+    ) -> Result<Box<dyn Product<T, OnGpu>>> {
+        let matrix: Box<dyn Launch<T>> = match storage {
+            Storage::Rows => Box::new(Rows::new(self, a, variant)?),
+            Storage::Balanced => Box::new(Balanced::new(self, a, None)?),
+            Storage::Diagonals(segments, values) => {
+                Box::new(Diagonals::new(self, a, segments, values, variant)?)
+            }
+        };
+        Ok(Box::new(GpuProduct {
+            gpu: *self,
+            shape: (a.rows(), a.cols()),
+            matrix,
+            in_use: Default::default(),
+        }))
+    }
+}
