@@ -95,6 +95,9 @@ pub struct Factoring {
     /// Treat a sparse file as a dense matrix
     #[arg(long)]
     pub dense: bool,
+    /// Use only the lower or the upper triangle [default: both, which must agree]
+    #[arg(long, ignore_case = true, hide_possible_values = true, value_name = "lower|upper")]
+    pub triangle: Option<Triangle>,
     /// full, or half: about three digits, faster on a GPU
     #[arg(long, ignore_case = true, default_value = "full", hide_possible_values = true)]
     pub precision: Precision,
@@ -119,6 +122,12 @@ pub enum SolveMethod {
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum FactorMethod {
     Cholesky,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Triangle {
+    Lower,
+    Upper,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]

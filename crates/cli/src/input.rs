@@ -8,6 +8,7 @@ use ferrolve::{Dtype, Error, ErrorKind, Matrix, Scalar};
 use crate::args::Factoring;
 use crate::failure::{Failure, Result};
 use crate::summary::Summary;
+use crate::triangle;
 
 /// An opened matrix whose values are still to be read.
 pub struct Input {
@@ -60,6 +61,15 @@ impl Input {
         let verb = if self.name.starts_with("gallery:") { "generating" } else { "reading" };
         Ok(summary.stage("read", &format!("{verb} {}", self.name), || self.source.dense())?)
     }
+
+    /// Reads a matrix that is to be factored, with both of its triangles.
+    pub fn read_square<T: Scalar>(self, factoring: &Factoring, summary: &mut Summary) -> Result<Matrix<T>> {
+        let mut a = self.read(summary)?;
+        if let Some(given) = factoring.triangle {
+            summary.stage("read", "mirroring the triangle", || triangle::complete(&mut a, given))?;
+        }
+        Ok(a)
+    }
 }
 
 /// What outlasts an [`Input`] that has been read.
@@ -80,13 +90,16 @@ impl Description {
         summary.field("dtype", used.to_string());
     }
 
-    /// Adds what the library cannot know to its error: that `--dtype` rounded the matrix.
+    /// Adds what the library cannot know to its error: that `--dtype` rounded the matrix, or the option that helps.
     pub fn explain(&self, error: Error) -> Failure {
         let mut failure = Failure::from(error);
         if failure.kind == ErrorKind::NotPositiveDefinite && self.used.is_single() && !self.stored.is_single()
         {
             failure.message +=
                 &format!(", or try --dtype {}: rounding to {} may be the cause", self.stored, self.used);
+        }
+        if failure.kind == ErrorKind::NotHermitian {
+            failure.message += " with --triangle lower or --triangle upper";
         }
         failure
     }

@@ -13,6 +13,7 @@ mod preview;
 mod progress;
 mod scalar;
 mod summary;
+mod triangle;
 
 use std::ffi::OsString;
 use std::io::{self, Write};

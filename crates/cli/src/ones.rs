@@ -1,6 +1,6 @@
 //! The system whose solution is all ones, for when no right-hand side is given.
 
-use ferrolve::{Matrix, Order, Result, Scalar, c64};
+use ferrolve::{Error, ErrorKind, Matrix, Order, Result, Scalar, c64};
 use rayon::prelude::*;
 
 /// Rows summed at a time: enough to stream a column-major matrix, few enough for their sums to stay in cache.
@@ -19,6 +19,16 @@ pub fn right_hand_side<T: Scalar>(a: &Matrix<T>) -> Result<Matrix<T>> {
                 sums.iter_mut().zip(&column[band * BAND..]).for_each(|(sum, a)| *sum += a.to_c64());
             }
         });
+    }
+    // A matrix that is not finite itself is left to the solver, which names the entry.
+    if let Some(row) = sums.iter().position(|&sum| !T::from_c64(sum).to_c64().is_finite())
+        && values.par_iter().all(|a| a.to_c64().is_finite())
+    {
+        let (row, dtype) = (row + 1, T::DTYPE);
+        let message = format!(
+            "the default right-hand side A·1 overflows {dtype} in row {row}; give a right-hand side, or scale the matrix"
+        );
+        return Err(Error::new(ErrorKind::NotFinite, message));
     }
     Matrix::from_fn(rows, 1, |row, _| T::from_c64(sums[row]))
 }

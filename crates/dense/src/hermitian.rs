@@ -28,8 +28,12 @@ pub fn check<K: TriangularKernels, T: Scalar>(kernels: &K, a: View<'_, T, K::Spa
     }
     let kind = if T::DTYPE.is_complex() { "Hermitian" } else { "symmetric" };
     let other = if i == j { "a diagonal entry must be real".into() } else { describe(j, i, entry(j, i)?) };
-    let message =
-        format!("the matrix is not {kind}, as Cholesky needs: {}, but {other}", describe(i, j, entry(i, j)?));
+    let mirror = if T::DTYPE.is_complex() { "Aᴴ" } else { "Aᵀ" };
+    let message = format!(
+        "the matrix is not {kind}, as Cholesky needs: {}, but {other}; if it is meant to be, use \
+         (A + {mirror})/2, or have only one triangle read",
+        describe(i, j, entry(i, j)?)
+    );
     Err(Error::new(ErrorKind::NotHermitian, message))
 }
 

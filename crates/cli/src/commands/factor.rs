@@ -19,7 +19,7 @@ pub fn run(args: &Factor, device: &Device, dtype: Option<Type>, summary: &mut Su
 
 fn cholesky<T: Scalar>(args: &Factor, device: &Device, a: Input, summary: &mut Summary) -> Result<()> {
     let (matrix, precision) = (a.describe::<T>(), args.factoring.precision.into());
-    let mut a = a.read::<T>(summary)?;
+    let mut a = a.read_square::<T>(&args.factoring, summary)?;
 
     // In place, since A is not needed again: the host holds one matrix instead of two.
     let (a, options) = (a.view_mut(), CholeskyOptions::new().checked().precision(precision));

@@ -85,6 +85,14 @@ impl<T: Scalar> Matrix<T> {
         }
     }
 
+    /// The same, to change.
+    pub fn as_mut_slice(&mut self) -> Option<&mut [T]> {
+        match &mut self.0 {
+            Storage::Host(matrix) => Some(matrix.as_mut_slice()),
+            Storage::Cuda(_) => None,
+        }
+    }
+
     /// One entry. On a GPU this waits for the stream.
     pub fn get(&self, row: usize, col: usize) -> Result<T> {
         self.view().get(row, col)
