@@ -58,5 +58,16 @@ pub fn exclusive<T: Scalar>(mut view: ViewMut<'_, T>) -> MatMut<'_, T> {
 
 /// All threads of the current pool, unless the job is over before they would wake.
 pub fn parallelism(multiplications: usize) -> Par {
-    if multiplications < 1 << 20 || rayon::current_num_threads() == 1 { Par::Seq } else { Par::rayon(0) }
+    threads_if(multiplications >= 1 << 20)
+}
+
+/// The same for a factorization, which wakes them for every panel and so needs far more work to gain:
+/// Cholesky breaks even near order 1500 in f32 and 1200 in f64.
+pub fn factoring_parallelism<T: Scalar>(multiplications: usize) -> Par {
+    let cost_in_f32 = if T::DTYPE.is_complex() { 4 } else { 1 } * if T::DTYPE.is_single() { 1 } else { 2 };
+    threads_if(multiplications.saturating_mul(cost_in_f32) >= 1 << 29)
+}
+
+fn threads_if(is_large: bool) -> Par {
+    if is_large && rayon::current_num_threads() > 1 { Par::rayon(0) } else { Par::Seq }
 }

@@ -6,31 +6,60 @@ use ferrolve_core::kernels::{Breakdown, CholeskyKernels, CholeskyPlan, Precision
 use ferrolve_core::{Result, Scalar, ViewMut};
 
 use crate::Cpu;
-use crate::bridge::{exclusive, instantiated, parallelism};
+use crate::bridge::{exclusive, factoring_parallelism, instantiated};
 
 instantiated! {
     /// Returns the column of the first failing pivot.
     fn factor(a: ViewMut;) -> Option<usize> {
         let n = a.rows();
-        let par = parallelism(n.saturating_pow(3) / 6);
+        let par = factoring_parallelism::<T>(n.saturating_pow(3) / 6);
         let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<T>(n, par, Default::default()));
         let outcome = cholesky_in_place(exclusive(a), Default::default(), par, MemStack::new(&mut scratch), Default::default());
         outcome.err().map(|LltError::NonPositivePivot { index }| index)
     }
 }
 
-/// Runs `work`, and then puts back what was above the diagonal in each of faer's leaf blocks.
+/// Runs `work`, and then puts back what faer overwrites above the diagonal.
 ///
-/// Its SIMD kernel updates whole columns of a block, though it never uses their upper parts.
+/// On contiguous columns its SIMD kernel updates the whole of each diagonal block of four vectors' height,
+/// though it never uses the upper part. In other layouts its products spill a little past the diagonal.
 fn keeping_upper<T: Scalar, R>(a: &mut ViewMut<'_, T>, work: impl FnOnce(ViewMut<'_, T>) -> R) -> R {
-    const LEAF: usize = 64;
-    let (n, above) = (a.rows(), |col: usize| col - col % LEAF..col);
-    let mut kept = Vec::with_capacity(n * n.min(LEAF) / 2);
-    (0..n).for_each(|col| kept.extend(above(col).map(|row| a[(row, col)])));
+    const WIDEST_VECTOR_BYTES: usize = 64;
+    let (n, block) = (a.rows(), 4 * WIDEST_VECTOR_BYTES / size_of::<T>());
+    if a.layout().row_stride != 1 {
+        let band = || (0..n).flat_map(|row| (row + 1..n.min(row + block)).map(move |col| (row, col)));
+        let kept: Vec<T> = band().map(|place| a[place]).collect();
+        let outcome = work(a.reborrow());
+        band().zip(kept).for_each(|(place, value)| a[place] = value);
+        return outcome;
+    }
+    let above = |col: usize| col - col % block..col;
+    let mut kept = Vec::with_capacity(n * n.min(block) / 2);
+    (0..n).for_each(|col| kept.extend_from_slice(&column(a, col)[above(col)]));
     let outcome = work(a.reborrow());
-    let mut kept = kept.into_iter();
-    (0..n).for_each(|col| above(col).zip(&mut kept).for_each(|(row, value)| a[(row, col)] = value));
+    let mut rest = &kept[..];
+    for col in 0..n {
+        let run;
+        (run, rest) = rest.split_at(above(col).len());
+        column(a, col)[above(col)].copy_from_slice(run);
+    }
     outcome
+}
+
+#[inline]
+fn column<'a, T: Scalar>(a: &'a mut ViewMut<'_, T>, col: usize) -> &'a mut [T] {
+    exclusive(a.reborrow())
+        .col_mut(col)
+        .try_as_col_major_mut()
+        .expect("columns are contiguous")
+        .as_slice_mut()
+}
+
+/// LAPACK neither reads the diagonal's imaginary parts nor leaves any; faer carries them along.
+fn make_diagonal_real<T: Scalar>(a: &mut ViewMut<'_, T>) {
+    if T::DTYPE.is_complex() {
+        (0..a.rows()).for_each(|i| a[(i, i)] = T::from_f64(a[(i, i)].to_c64().re));
+    }
 }
 
 struct Plan<'a, T> {
@@ -58,13 +87,9 @@ impl<'w, T: Scalar> CholeskyPlan<'w> for Plan<'_, T> {
     fn factor_panel(&mut self, _: Tiles) -> Result<()> {
         let a = &mut self.a;
         let diagonal: Vec<f64> = (0..a.rows()).map(|i| a[(i, i)].to_c64().re).collect();
-        // LAPACK neither reads the diagonal's imaginary parts nor leaves any; faer carries them along.
-        let make_real = |a: &mut ViewMut<'_, T>| {
-            (0..a.rows()).for_each(|i| a[(i, i)] = T::from_f64(a[(i, i)].to_c64().re))
-        };
-        make_real(a);
+        make_diagonal_real(a);
         let failed = keeping_upper(a, factor);
-        make_real(a);
+        make_diagonal_real(a);
         // faer reports only the column, but that row of L is final, so the pivot can be formed again.
         self.breakdown = failed.map(|column| {
             let value =

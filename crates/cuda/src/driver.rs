@@ -67,6 +67,20 @@ pub fn driver_version() -> Result<(i32, i32)> {
     VERSION.get_or_init(start).clone()
 }
 
+/// Whether the machine has no driver or no visible GPU, as opposed to a GPU that cannot be used.
+pub fn has_no_gpu() -> bool {
+    use CUresult::{CUDA_ERROR_NO_DEVICE, CUDA_ERROR_STUB_LIBRARY};
+    static ABSENT: OnceLock<bool> = OnceLock::new();
+    *ABSENT.get_or_init(|| match gpus() {
+        Ok(gpus) => gpus.is_empty(),
+        // SAFETY: the library is called only if it is there, and every release of it has this call.
+        Err(_) => unsafe {
+            !sys::is_culib_present()
+                || matches!(sys::cuInit(0), CUDA_ERROR_NO_DEVICE | CUDA_ERROR_STUB_LIBRARY)
+        },
+    })
+}
+
 /// What a GPU is.
 #[derive(Clone, Debug)]
 pub struct Properties {

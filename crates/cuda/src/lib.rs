@@ -21,7 +21,7 @@ mod triangular;
 pub use cache::cache_folder;
 pub use catalog::{Kernel, PORTABLE_SHARED_BYTES, Target};
 pub use context::{Gpu, OnGpu};
-pub use driver::{Properties, driver_version, gpus};
+pub use driver::{Properties, driver_version, gpus, has_no_gpu};
 pub use memory::DeviceMatrix;
 pub use nvrtc::{Compiled, Nvrtc};
 pub use profile::Profile;

@@ -1,7 +1,7 @@
 //! The checks that stand between a computed solution and the user.
 
 use ferrolve_core::kernels::{Buffer, Precision, TriangularKernels};
-use ferrolve_core::{Dtype, Error, ErrorKind, Order, Part, Result, Scalar, View};
+use ferrolve_core::{Dtype, Error, ErrorKind, HostMatrix, Part, Result, Scalar, View};
 
 use crate::hermitian;
 
@@ -18,13 +18,13 @@ impl Roundoff {
         Self(if precision == Precision::Half { 0.5f64.powi(11) } else { dtype.epsilon() })
     }
 
-    /// Whether a cheap lower bound gives cause to estimate the condition. It often falls short by a
-    /// factor of the order of n.
-    pub fn doubts(self, bound: f64, n: usize) -> bool {
-        bound * n as f64 * self.0 >= Self::NO_DIGIT / 100.0
+    /// Whether a cheap lower bound on the condition gives cause to estimate it, for a solution with this
+    /// [`Quality::magnification`]. The bound often falls short by a factor of the order of n.
+    pub fn doubts(self, bound: f64, magnification: f64, n: usize) -> bool {
+        bound * magnification * n as f64 * self.0 >= Self::NO_DIGIT / 100.0
     }
 
-    /// Whether a system with this scaled condition number deserves a warning.
+    /// Whether a result whose error is this many times the roundoff deserves a warning.
     pub fn is_overwhelmed_by(self, condition: f64) -> bool {
         condition * self.0 >= Self::NO_DIGIT
     }
@@ -38,39 +38,102 @@ impl Roundoff {
         }
         let message = format!(
             "the solution failed its check (backward error {backward_error:.1e}, limit {limit:.1e}); \
-             if it is too large or too small for the type, scale the system"
+             if it, or a row of the matrix, is too large or too small for the type, scale the system"
         );
         Err(Error::new(ErrorKind::Inaccurate, message))
     }
 }
 
-/// The largest ‖b − A x‖₁ / (‖A‖₁ ‖x‖₁ + ‖b‖₁) over the columns, for the Hermitian A with the lower
-/// triangle of `a`. It is infinite when the solution is not finite, and an error when B is not.
-pub fn backward_error<K: TriangularKernels, T: Scalar>(
+/// What the residuals of a solve show, each at its worst over the columns. D is the root of A's diagonal.
+#[derive(Clone, Copy, Debug)]
+pub struct Quality {
+    /// ‖D⁻¹ r‖₁ / (‖D⁻¹ A D⁻¹‖₁ ‖D x‖₁ + ‖D⁻¹ b‖₁), from above. It is infinite when x is not finite.
+    pub backward_error: f64,
+    /// ‖D x‖∞ / (min dᵢ ‖x‖∞): how much larger the relative error of x can be than that of D x.
+    pub magnification: f64,
+}
+
+/// A backward error, in units of ε, that is not worth sharpening with an estimate of the matrix's norm.
+const NEGLIGIBLE: f64 = 4.0;
+
+/// Measures X as a solution of A X = B, for the positive definite A with the lower triangle of `a`.
+/// A B that is not finite is an error.
+pub fn measure<K: TriangularKernels, T: Scalar>(
     kernels: &K,
     a: View<'_, T, K::Space>,
     x: View<'_, T, K::Space>,
     b: View<'_, T, K::Space>,
-) -> Result<f64> {
-    let n = a.rows().max(1);
-    let host_b = kernels.to_host(b)?;
-    if let Some(at) = host_b.as_slice().iter().position(|b| !b.to_c64().is_finite()) {
+) -> Result<Quality> {
+    if b.layout().is_empty() {
+        return Ok(Quality { backward_error: 0.0, magnification: 1.0 });
+    }
+    let (n, mut x, mut b) = (a.rows(), kernels.to_host(x)?, kernels.to_host(b)?);
+    let first_not_finite = |values: &[T]| values.iter().position(|value| !value.to_c64().is_finite());
+    if let Some(at) = first_not_finite(b.as_slice()) {
         let message =
             format!("the right-hand side is not finite at row {}, column {}", at % n + 1, at / n + 1);
         return Err(Error::new(ErrorKind::NotFinite, message));
     }
-    let mut residual = kernels.duplicate(b, Part::All, Order::ColumnMajor)?;
-    hermitian::subtract_product(kernels, a, x, residual.view_mut())?;
+    if first_not_finite(x.as_slice()).is_some() {
+        return Ok(Quality { backward_error: f64::INFINITY, magnification: 1.0 });
+    }
 
-    let norms = |values: &[T]| {
-        values.chunks(n).map(|column| column.iter().map(|v| v.magnitude()).sum()).collect::<Vec<f64>>()
+    let diagonal = kernels.to_host(a.diagonal())?;
+    let d: Vec<f64> = diagonal.as_slice().iter().map(|a| a.to_c64().re.sqrt()).collect();
+    let reciprocals: Vec<f64> = d.iter().map(|d| d.recip()).collect();
+    for (x, b) in x.as_mut_slice().chunks_mut(n).zip(b.as_mut_slice().chunks_mut(n)) {
+        normalize(x, b, &d);
+    }
+    let mut r = kernels.upload(b.view(), Part::All)?;
+    hermitian::subtract_product(kernels, a, kernels.upload(x.view(), Part::All)?.view(), r.view_mut())?;
+    let r = kernels.to_host(r.view())?;
+
+    let norms = |m: &HostMatrix<T>, scales: &[f64]| -> Vec<f64> {
+        m.as_slice().chunks(n).map(|column| magnitudes(column, scales).sum()).collect()
     };
-    let (a, b) = (hermitian::norm(kernels, a)?, norms(host_b.as_slice()));
-    let (x, r) = (norms(kernels.to_host(x)?.as_slice()), norms(kernels.to_host(residual.view())?.as_slice()));
-    let errors = (0..b.len()).map(|j| match r[j] {
-        0.0 => 0.0,
-        r if r.is_finite() && x[j].is_finite() => r / (a * x[j] + b[j]),
-        _ => f64::INFINITY,
-    });
-    Ok(errors.fold(0.0, f64::max))
+    let (r_norms, x_norms, b_norms) = (norms(&r, &reciprocals), norms(&x, &d), norms(&b, &reciprocals));
+    let error_given = |a_norm: f64| {
+        let errors = r_norms.iter().enumerate().map(|(j, &r)| match r {
+            0.0 => 0.0,
+            r if r.is_finite() => r / (a_norm * x_norms[j] + b_norms[j]),
+            _ => f64::INFINITY,
+        });
+        errors.fold(0.0, f64::max)
+    };
+    let mut backward_error = error_given(1.0);
+    if backward_error > NEGLIGIBLE * T::DTYPE.epsilon() {
+        backward_error = error_given(hermitian::scaled_norm(kernels, a, &d)?);
+    }
+    let magnification = x.as_slice().chunks(n).map(|x| magnification(x, &d)).fold(1.0, f64::max);
+    Ok(Quality { backward_error, magnification })
+}
+
+/// |sᵢ vᵢ|.
+fn magnitudes<T: Scalar>(values: &[T], scales: &[f64]) -> impl Iterator<Item = f64> {
+    values.iter().zip(scales).map(|(value, scale)| value.magnitude() * scale)
+}
+
+/// ‖D x‖∞ / (min dᵢ ‖x‖∞).
+fn magnification<T: Scalar>(x: &[T], d: &[f64]) -> f64 {
+    let largest = x.iter().map(|x| x.magnitude()).fold(0.0, f64::max);
+    let least = d.iter().copied().fold(f64::INFINITY, f64::min);
+    if largest == 0.0 { 1.0 } else { magnitudes(x, d).fold(0.0, f64::max) / largest / least }
+}
+
+/// Scales x and b by the one power of two that brings the largest entry of D x and D⁻¹ b near 1.
+///
+/// That leaves the backward error alone. Each term of row i of b − A x is then at most about dᵢ, which as
+/// a root lies mid-range: nothing overflows, and what underflows is far below the rounding error.
+fn normalize<T: Scalar>(x: &mut [T], b: &mut [T], d: &[f64]) {
+    // Exponents are added, because dᵢ xᵢ and bᵢ / dᵢ may themselves be out of range.
+    let exponent = |size: f64| (size.to_bits() >> (f64::MANTISSA_DIGITS - 1)) as i32 - (f64::MAX_EXP - 1);
+    let top = |values: &[T], power: i32| {
+        let sizes = values.iter().map(|value| value.to_c64()).map(|z| z.re.abs().max(z.im.abs()));
+        let nonzero = sizes.zip(d).filter(|(size, _)| *size > 0.0);
+        nonzero.map(|(size, &d)| exponent(size) + power * exponent(d)).max()
+    };
+    let shift = -top(x, 1).max(top(b, -1)).unwrap_or(0);
+    // So may the power, but not its halves.
+    let (half, rest) = (2f64.powi(shift / 2), 2f64.powi(shift - shift / 2));
+    x.iter_mut().chain(b).for_each(|value| *value = T::from_c64(value.to_c64() * half * rest));
 }

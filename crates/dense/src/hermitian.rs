@@ -1,14 +1,16 @@
 //! A Hermitian matrix that is given by its lower triangle: A = L + Sᴴ, with S strictly below the diagonal.
 
-use ferrolve_core::kernels::{Measure, TriangularKernels, Update};
-use ferrolve_core::{Error, ErrorKind, Result, Scalar, View, ViewMut};
+use ferrolve_core::kernels::{Buffer, TriangularKernels, Update};
+use ferrolve_core::{Error, ErrorKind, Order, Result, Scalar, View, ViewMut};
 
+use crate::norm::{between_scales, estimate_norm};
 use crate::triangular::{self, Form};
 
 /// How far, in units of ε √|aᵢᵢ aⱼⱼ|, mirrored entries may differ. Forming G Gᴴ or D A D leaves that much.
 const ROUNDING_ALLOWED: f64 = 32.0;
 
-/// Refuses a matrix whose two triangles disagree by more than rounding, and names the first place.
+/// Refuses a matrix that is not finite, or whose two triangles disagree by more than rounding, and names
+/// the first place.
 pub fn check<K: TriangularKernels, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<()> {
     let Some((i, j)) = kernels.first_asymmetry(a, ROUNDING_ALLOWED * T::DTYPE.epsilon())? else {
         return Ok(());
@@ -58,16 +60,22 @@ pub fn subtract_product<K: TriangularKernels, T: Scalar>(
     triangular::multiply(kernels, strictly_lower(a), Form::Adjoint, x, r, Update::Subtract)
 }
 
-/// ‖A‖₁.
-pub fn norm<K: TriangularKernels, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<f64> {
-    if a.rows() == 0 {
-        return Ok(0.0);
-    }
-    let left = kernels.lower_row_sums(a, Measure::Magnitude)?;
-    let right = kernels.lower_row_sums(strictly_lower(a).transposed().reversed(), Measure::Magnitude)?;
-    Ok(left
-        .iter()
-        .zip(right.iter().rev().chain([&0.0]))
-        .map(|(left, right)| left + right)
-        .fold(0.0, f64::max))
+/// Estimates ‖D⁻¹ A D⁻¹‖₁ from below, where A is positive definite and `d` is the root of its diagonal.
+pub fn scaled_norm<K: TriangularKernels, T: Scalar>(
+    kernels: &K,
+    a: View<'_, T, K::Space>,
+    d: &[f64],
+) -> Result<f64> {
+    let reciprocals: Vec<f64> = d.iter().map(|d| d.recip()).collect();
+    let estimate = estimate_norm(d.len(), |x| {
+        between_scales(kernels, &reciprocals, x, |x: &mut K::Buffer<T>| {
+            // −A has the same norm.
+            let mut product = kernels.zeros(d.len(), 1, Order::ColumnMajor)?;
+            subtract_product(kernels, a, x.view(), product.view_mut())?;
+            *x = product;
+            Ok(())
+        })
+    })?;
+    // The diagonal alone has norm 1.
+    Ok(if estimate.is_finite() { estimate.max(1.0) } else { 1.0 })
 }

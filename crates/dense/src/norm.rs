@@ -1,6 +1,7 @@
 //! The 1-norm of a Hermitian matrix that is known only by its products.
 
-use ferrolve_core::{Result, c64};
+use ferrolve_core::kernels::{Backend, Buffer};
+use ferrolve_core::{Part, Result, Scalar, View, c64};
 
 /// Estimates ‖M‖₁ from below, with at most 11 products, by Hager's method with Higham's safeguards
 /// (the method of LAPACK's `lacn2`). A product that overflows gives infinity.
@@ -36,4 +37,23 @@ pub fn estimate_norm(n: usize, mut apply: impl FnMut(&[c64]) -> Result<Vec<c64>>
     let ramp = |i: usize| (1.0 + i as f64 / n.max(2) as f64) * if i.is_multiple_of(2) { 1.0 } else { -1.0 };
     let x: Vec<c64> = (0..n).map(|i| ramp(i).into()).collect();
     Ok(estimate.max(norm(&apply(&x)?) / norm(&x)))
+}
+
+/// S M S x, for a diagonal S and an M that `apply` applies on the device.
+pub fn between_scales<K: Backend, T: Scalar>(
+    kernels: &K,
+    scales: &[f64],
+    x: &[c64],
+    apply: impl FnOnce(&mut K::Buffer<T>) -> Result<()>,
+) -> Result<Vec<c64>> {
+    let scaled: Vec<T> = x.iter().zip(scales).map(|(x, scale)| T::from_c64(x * scale)).collect();
+    let mut vector = kernels.upload(View::column(&scaled), Part::All)?;
+    apply(&mut vector)?;
+    Ok(kernels
+        .to_host(vector.view())?
+        .as_slice()
+        .iter()
+        .zip(scales)
+        .map(|(y, scale)| y.to_c64() * scale)
+        .collect())
 }

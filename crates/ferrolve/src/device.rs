@@ -2,14 +2,17 @@
 
 use std::ffi::c_void;
 use std::fmt::{self, Display};
+use std::ptr;
 use std::str::FromStr;
 
 use ferrolve_core::Part;
 use ferrolve_cpu::Cpu;
 use ferrolve_cuda::Gpu;
 
+pub(crate) use crate::cost::Job;
+use crate::cost::StartUp;
 use crate::place::{Home, Place, with_kernels};
-use crate::{Dtype, Error, ErrorKind, Matrix, MatrixRef, Result, Scalar};
+use crate::{Error, ErrorKind, Matrix, MatrixRef, Result, Scalar};
 
 /// Where work runs: the CPU, a GPU and a stream on it, or whichever suits each operation.
 ///
@@ -27,56 +30,54 @@ use crate::{Dtype, Error, ErrorKind, Matrix, MatrixRef, Result, Scalar};
 #[derive(Clone, Debug, Default)]
 pub struct Device(Option<Place>);
 
-/// What an operation on host data costs, for `Device::auto()` to weigh.
-pub(crate) struct Job {
-    pub dtype: Dtype,
-    /// Multiplications of scalars.
-    pub products: f64,
-    /// Scalars that would cross to the GPU and back.
-    pub traffic: f64,
-}
+/// What this process has yet to spend on starting the first GPU.
+static START_UP: StartUp = StartUp::new();
 
-impl Job {
-    // Real multiplications a second. Threads add up less than linearly at the sizes where the choice is close.
-    const CORE_RATE: f64 = 1.5e10;
-    const THREAD_SCALING: f64 = 0.7;
-    /// A small card's rate in FP32.
-    const GPU_RATE: f64 = 1e13;
-    const LINK_BYTES_PER_SECOND: f64 = 1e10;
-    const GPU_LATENCY: f64 = 1e-3;
-
-    fn real_products(&self) -> f64 {
-        self.products * if self.dtype.is_complex() { 4.0 } else { 1.0 }
+/// The first GPU, if there is one and it is quicker, or why it cannot be opened. Small jobs never start
+/// the driver.
+fn quicker_gpu(job: &Job) -> Result<Option<Gpu>> {
+    let saving = |fp64_slowdown| job.saving(Cpu.threads(), fp64_slowdown);
+    if !START_UP.is_covered_by(saving(1)) {
+        return Ok(None);
     }
-
-    fn seconds_on_cpu(&self) -> f64 {
-        let lanes = if self.dtype.is_single() { 2.0 } else { 1.0 };
-        self.real_products() / (Self::CORE_RATE * lanes * (Cpu.threads() as f64).powf(Self::THREAD_SCALING))
-    }
-
-    fn seconds_on_gpu(&self, fp64_slowdown: i32) -> f64 {
-        let rate = Self::GPU_RATE / if self.dtype.is_single() { 1.0 } else { fp64_slowdown.into() };
-        Self::GPU_LATENCY
-            + self.traffic * self.dtype.bytes() as f64 / Self::LINK_BYTES_PER_SECOND
-            + self.real_products() / rate
-    }
-
-    /// The first GPU, if there is one and it is quicker. Small jobs never start the driver.
-    fn quicker_gpu(&self) -> Option<Gpu> {
-        let wins = |fp64_slowdown| self.seconds_on_gpu(fp64_slowdown) < self.seconds_on_cpu();
-        wins(1).then(|| open(0).ok())?.filter(|gpu| wins(gpu.properties().fp64_slowdown))
+    match open(0) {
+        Ok(gpu) => Ok((saving(gpu.properties().fp64_slowdown) > 0.0).then_some(gpu)),
+        Err(_) if ferrolve_cuda::has_no_gpu() => Ok(None),
+        Err(error) => Err(error),
     }
 }
 
 fn open(ordinal: usize) -> Result<Gpu> {
     let mut gpu = Gpu::open(ordinal)?;
+    if ordinal == 0 {
+        START_UP.settle();
+    }
     gpu.target.portable = std::env::var_os("FERROLVE_PORTABLE").is_some_and(|value| value == "1");
     Ok(gpu)
+}
+
+/// The one handle of a stream that is the same on every thread.
+fn canonical(stream: *mut c_void) -> Result<*mut c_void> {
+    const LEGACY: usize = 0x1;
+    const PER_THREAD: usize = 0x2;
+    match stream.addr() {
+        LEGACY => Ok(ptr::null_mut()),
+        PER_THREAD => Err(Error::invalid(
+            "on_stream: cudaStreamPerThread is a different stream on each thread, and a device may move \
+             between threads; create a stream, and pass that",
+        )),
+        _ => Ok(stream),
+    }
 }
 
 impl Device {
     /// Places each operation when it is called. Data on a GPU is worked on there. Host data goes to the
     /// first GPU when that saves more time than the transfer costs, and when it fits.
+    ///
+    /// Until this process has opened that GPU, the quarter of a second to start it counts too. Savings that
+    /// were passed up add together, so a loop of middling jobs begins on the CPU and then moves over.
+    /// If the GPU is there but cannot be opened, the CPU does the work and
+    /// [`Report::fallback`](crate::Report::fallback) says why.
     pub fn auto() -> Self {
         Self(None)
     }
@@ -93,10 +94,14 @@ impl Device {
 
     /// The same GPU, with all work ordered on the caller's stream. The CPU has no streams.
     ///
+    /// `cudaStreamLegacy` is the default stream, as null is. `cudaStreamPerThread` is refused, because work
+    /// from different threads would not be ordered.
+    ///
     /// # Safety
     /// `stream` must be a `cudaStream_t` of this GPU's primary context. It must outlive the device, and
     /// every matrix, factor and workspace that is made with it.
     pub unsafe fn on_stream(&self, stream: *mut c_void) -> Result<Self> {
+        let stream = canonical(stream)?;
         let gpu =
             self.gpu().ok_or_else(|| Error::invalid(format!("on_stream: {self} is not a cuda device")))?;
         // SAFETY: the caller vouches for the stream.
@@ -105,6 +110,7 @@ impl Device {
 
     /// The same device, but a Hopper GPU runs the kernels that other cards run. This is for testing and
     /// timing them; `FERROLVE_PORTABLE=1` does the same for every device of a process.
+    #[doc(hidden)]
     pub fn with_portable_kernels(&self) -> Self {
         let mut device = self.clone();
         if let Some(Place::Cuda(gpu)) = &mut device.0 {
@@ -143,8 +149,8 @@ impl Device {
         self.0.unwrap_or_else(|| open(0).map_or(Place::Cpu, Place::Cuda))
     }
 
-    /// Runs `work` where it belongs, given the GPU that its inputs are `resident` on. If that is a GPU of our own choosing and it lacks the memory, the CPU
-    /// takes over, and the reason comes with the result.
+    /// Runs `work` where it belongs, given the GPU that its inputs are `resident` on. If a GPU of our own
+    /// choosing cannot be opened or lacks the memory, the CPU takes over, and the reason comes with the result.
     pub(crate) fn run<R>(
         &self,
         resident: Option<Gpu>,
@@ -154,13 +160,15 @@ impl Device {
         if let Some(place) = self.0.or(resident.map(Place::Cuda)) {
             return Ok((work(place)?, None));
         }
-        match job.quicker_gpu().map(|gpu| work(Place::Cuda(gpu))) {
-            Some(Err(error)) if error.kind() == ErrorKind::OutOfMemory => {
-                Ok((work(Place::Cpu)?, Some(format!("the CPU took over, because {error}"))))
-            }
-            Some(outcome) => Ok((outcome?, None)),
-            None => Ok((work(Place::Cpu)?, None)),
-        }
+        let fallback = match quicker_gpu(&job) {
+            Ok(Some(gpu)) => match work(Place::Cuda(gpu)) {
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => Some(error),
+                outcome => return Ok((outcome?, None)),
+            },
+            Ok(None) => None,
+            Err(error) => Some(error),
+        };
+        Ok((work(Place::Cpu)?, fallback.map(|error| format!("the CPU took over, because {error}"))))
     }
 }
 
@@ -194,5 +202,17 @@ impl FromStr for Device {
                 _ => Err(Error::invalid(format!("`{name}` is not a device; use auto, cpu, cuda or cuda:N"))),
             },
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stream_has_one_handle_on_every_thread() {
+        let handle =
+            |address| canonical(ptr::without_provenance_mut(address)).map(|stream| stream.addr()).ok();
+        assert_eq!([0, 1, 2, 0x1000].map(handle), [Some(0), Some(0), None, Some(0x1000)]);
     }
 }

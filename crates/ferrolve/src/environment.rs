@@ -23,6 +23,16 @@ pub struct GpuInfo {
     pub device: Result<Device>,
 }
 
+/// The NVRTC library that compiles the kernels.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NvrtcInfo {
+    /// Its release.
+    pub version: (u32, u32),
+    /// The path or name that it was loaded by.
+    pub path: PathBuf,
+}
+
 /// What was found, and for each thing that is missing, an error that says how to get it.
 ///
 /// ```
@@ -40,8 +50,8 @@ pub struct Environment {
     pub memory: Option<u64>,
     /// The CUDA release that the driver supports.
     pub driver: Result<(u32, u32)>,
-    /// NVRTC's release, and the path or name that it was loaded by.
-    pub nvrtc: Result<((u32, u32), PathBuf)>,
+    /// The compiler of the kernels.
+    pub nvrtc: Result<NvrtcInfo>,
     /// The GPUs.
     pub gpus: Vec<GpuInfo>,
     /// Where compiled kernels are kept.
@@ -64,7 +74,8 @@ impl Environment {
             threads: Cpu.threads(),
             memory: ferrolve_core::memory::available(),
             driver: gpus.clone().and_then(|_| ferrolve_cuda::driver_version()).map(unsigned),
-            nvrtc: Nvrtc::get().map(|nvrtc| (unsigned(nvrtc.version), nvrtc.path.clone())),
+            nvrtc: Nvrtc::get()
+                .map(|nvrtc| NvrtcInfo { version: unsigned(nvrtc.version), path: nvrtc.path.clone() }),
             gpus: gpus.unwrap_or_default().into_iter().map(describe).collect(),
             cache: ferrolve_cuda::cache_folder(),
         }

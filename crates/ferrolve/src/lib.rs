@@ -20,6 +20,7 @@
 //! input was, on the host or on the device.
 
 mod cholesky;
+mod cost;
 mod device;
 mod environment;
 pub mod io;
@@ -31,7 +32,7 @@ mod workspace;
 
 pub use cholesky::{Cholesky, CholeskyOptions, PendingCholesky};
 pub use device::Device;
-pub use environment::{Environment, GpuInfo};
+pub use environment::{Environment, GpuInfo, NvrtcInfo};
 pub use ferrolve_core::kernels::Precision;
 pub use ferrolve_core::{Dtype, Error, ErrorKind, Order, Result, Scalar, Triangle, c32, c64};
 pub use matrix::{Matrix, MatrixMut, MatrixRef};

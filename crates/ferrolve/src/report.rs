@@ -31,6 +31,15 @@ pub enum Warning {
         /// The estimated 1-norm condition number, after scaling to a unit diagonal.
         condition: f64,
     },
+    /// The solution is accurate once scaled by D, the root of A's diagonal. But D varies so much that x
+    /// itself may have no correct digit, in the entries where D is small.
+    #[non_exhaustive]
+    BadlyScaled {
+        /// The estimated 1-norm condition number, after scaling to a unit diagonal.
+        condition: f64,
+        /// The largest ‖D x‖∞ / (min dᵢ ‖x‖∞): how much larger the relative error of x can be than that of D x.
+        magnification: f64,
+    },
 }
 
 impl Display for Warning {
@@ -40,6 +49,12 @@ impl Display for Warning {
                 f,
                 "the matrix is ill-conditioned for this precision (condition {condition:.1e} after scaling), so \
                  the result may have no correct digit; use a wider type, or add a multiple of the identity"
+            ),
+            Self::BadlyScaled { condition, magnification } => write!(
+                f,
+                "the system is badly scaled for this precision (condition {condition:.1e} after scaling, times \
+                 {magnification:.1e} to undo it), so the solution may have no correct digit where the matrix's \
+                 diagonal is small; use a wider type"
             ),
         }
     }
@@ -61,7 +76,8 @@ pub struct Report {
     pub fallback: Option<String>,
     /// From the call until the result was known, with any transfers, compiling and checks.
     pub time: Duration,
-    /// For a checked solve: the largest ‖b − A x‖₁ / (‖A‖₁ ‖x‖₁ + ‖b‖₁) over the right-hand sides.
+    /// For a checked solve: the largest ‖D⁻¹ (b − A x)‖₁ / (‖D⁻¹ A D⁻¹‖₁ ‖D x‖₁ + ‖D⁻¹ b‖₁) over the
+    /// right-hand sides, from above. D is the root of A's diagonal.
     pub backward_error: Option<f64>,
     /// The estimated 1-norm condition number after scaling to a unit diagonal, if it was computed.
     pub condition: Option<f64>,

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use ferrolve_core::Part;
 use ferrolve_core::kernels::Buffer;
-use ferrolve_dense::accuracy::{Roundoff, backward_error};
+use ferrolve_dense::accuracy::{self, Quality, Roundoff};
 use ferrolve_dense::{cholesky, hermitian};
 
 use crate::cholesky::{factor_lower, lower_of, order_of};
@@ -75,19 +75,21 @@ fn by_cholesky<K: Home, T: Scalar>(
     }
     let mut l = kernels.duplicate(a, Part::Lower, Order::ColumnMajor)?;
     let (status, mut report) = factor_lower(kernels, l.view_mut(), options.precision, None)?;
-    cholesky::check(&*status, n)?;
+    cholesky::check_against(kernels, &*status, a)?;
     drop(status);
 
     let rhs = kernels.stage(b, Part::All)?;
     let mut x = kernels.duplicate(rhs.view(), Part::All, Order::ColumnMajor)?;
     cholesky::solve(kernels, l.view(), x.view_mut())?;
 
-    let (roundoff, error) =
-        (Roundoff::new(T::DTYPE, report.precision), backward_error(kernels, a, x.view(), rhs.view())?);
-    roundoff.accept(error, n)?;
-    report.backward_error = Some(error);
-    if options.always_condition || roundoff.doubts(cholesky::condition_bound(kernels, a, l.view())?, n) {
-        report.add_condition(kernels, l.view())?;
+    let roundoff = Roundoff::new(T::DTYPE, report.precision);
+    let Quality { backward_error, magnification } = accuracy::measure(kernels, a, x.view(), rhs.view())?;
+    roundoff.accept(backward_error, n)?;
+    report.backward_error = Some(backward_error);
+    if options.always_condition
+        || roundoff.doubts(cholesky::condition_bound(kernels, a, l.view())?, magnification, n)
+    {
+        report.add_condition(kernels, l.view(), magnification)?;
     }
     Ok(Solution { x: kernels.deliver(x, b)?, report })
 }
@@ -96,7 +98,8 @@ impl Device {
     /// Solves A X = B, and checks the answer. A must be Hermitian, to rounding, and positive definite.
     ///
     /// A NaN, an infinity, a matrix of the wrong kind or an answer that fails its check is an error. A matrix
-    /// that is too ill-conditioned for its type gives a [`Warning`](crate::Warning) in the report.
+    /// that is too ill-conditioned for its type, or so badly scaled that x may have no correct digit, gives a
+    /// [`Warning`](crate::Warning) in the report.
     ///
     /// ```
     /// let solution = ferrolve::Device::auto().solve(&[[4.0, 2.0], [2.0, 10.0]], &[8.0, 22.0])?;
@@ -149,7 +152,7 @@ impl Device {
         let job = Job {
             dtype: T::DTYPE,
             products: size * size * (size / 6.0 + 2.0 * columns),
-            traffic: size * (size + 4.0 * columns),
+            traffic: size * (size + 6.0 * columns),
         };
         let (mut solution, fallback) = self.run(a.gpu().or(b.gpu()), job, |place| {
             if let Place::Cuda(gpu) = place {

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{self, Path};
 
 use ferrolve::io::Source;
-use ferrolve::{Device, Dtype, Environment, ErrorKind, GpuInfo, Method, Report, Scalar};
+use ferrolve::{Device, Dtype, Environment, ErrorKind, GpuInfo, Method, NvrtcInfo, Report, Scalar};
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
 
@@ -58,7 +58,7 @@ fn finding(found: Result<(String, Value), impl Display>, verdict: &str) -> (Stri
 fn add_libraries(found: &Environment, summary: &mut Summary) {
     let driver = found.driver.clone().map(release);
     let driver = driver.map(|cuda| (format!("supports CUDA {cuda}"), json!({ "version": cuda })));
-    let nvrtc = found.nvrtc.clone().map(|(version, path)| {
+    let nvrtc = found.nvrtc.clone().map(|NvrtcInfo { version, path, .. }| {
         let (version, path) = (release(version), path.display().to_string());
         (format!("{version}, {path}"), json!({ "version": version, "path": path }))
     });

@@ -1,5 +1,8 @@
 //! `doctor` and `--device`, with a GPU and without.
 
+use std::fs;
+use std::process::Command;
+
 use ferrolve::Device;
 use ferrolve_testkit::needs;
 
@@ -13,6 +16,31 @@ fn asking_for_a_missing_gpu_is_status_2() {
         assert_eq!(report["error_kind"], "device_unavailable", "{args}");
     }
     folder.run_without_gpu("doctor --device cuda").exits(2).prints("driver");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn auto_says_why_it_passed_over_a_gpu_only_if_there_is_one() {
+    const OLD_DRIVER: &str = r#"
+        #[no_mangle] extern "C" fn cuDriverGetVersion(version: &mut i32) -> i32 { *version = 12040; 0 }
+        #[no_mangle] extern "C" fn cuInit(_: u32) -> i32 { std::env::var("INIT_STATUS").unwrap().parse().unwrap() }
+    "#;
+    const NO_DEVICE: &str = "100";
+    let folder = Folder::new();
+    folder.put("cuda.rs", OLD_DRIVER);
+    let mut rustc = Command::new("rustc");
+    rustc.args(["--crate-type", "cdylib", "-o"]).args([folder.path("libcuda.so"), folder.path("cuda.rs")]);
+    let Some(status) = needs::present("rustc", rustc.status()) else { return };
+    assert!(status.success());
+    fs::copy(folder.path("libcuda.so"), folder.path("libcuda.so.1")).unwrap();
+
+    for (n, init_status, is_told) in [(3500, "0", true), (3500, NO_DEVICE, false), (1000, "0", false)] {
+        let mut command = folder.command(&format!("solve gallery:dominant:{n} --threads 1 --json"));
+        command.env("LD_LIBRARY_PATH", folder.path("")).env("INIT_STATUS", init_status);
+        let report = Run::of(&mut command).exits(0).json();
+        let reason = report["fallback"].as_str().map(|reason| reason.contains("supports CUDA 12.4"));
+        assert!(report["device"] == "cpu" && reason == is_told.then_some(true), "{report}");
+    }
 }
 
 #[test]

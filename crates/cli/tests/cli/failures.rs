@@ -68,6 +68,42 @@ fn a_bad_matrix_is_status_2() {
 }
 
 #[test]
+fn a_finite_matrix_that_overflows_its_factor_is_status_1() {
+    let folder = Folder::new();
+    folder.put("far.csv", "1,1e200\n1e200,1\n");
+    for solver in SOLVERS {
+        for triangle in ["", "--triangle upper"] {
+            fails(
+                &folder,
+                &format!("{solver} far.csv {triangle}"),
+                1,
+                "not_positive_definite",
+                "pivot 2 of 2",
+            );
+        }
+    }
+}
+
+#[test]
+fn asymmetry_comes_with_its_remedies() {
+    let folder = Folder::new();
+    folder.put("unsymmetric.csv", "4,3\n2,10\n").put("nan.csv", "4,nan\n2,10\n");
+    for solver in SOLVERS {
+        folder.run(&format!("{solver} unsymmetric.csv")).exits(2).says("(A + Aᵀ)/2").says("--triangle lower");
+        folder.run(&format!("{solver} nan.csv --triangle lower")).succeeds_quietly();
+        fails(&folder, &format!("{solver} nan.csv --triangle upper"), 2, "not_finite", "row 1, column 2");
+    }
+}
+
+#[test]
+fn a_default_right_hand_side_that_overflows_is_named() {
+    let folder = Folder::new();
+    folder.put("single.csv", "3e38,1e38\n1e38,3e38\n").put("double.csv", "1.5e308,1e308\n1e308,1.5e308\n");
+    fails(&folder, "solve single.csv --dtype f32", 2, "not_finite", "A·1 overflows f32 in row 1");
+    fails(&folder, "solve double.csv", 2, "not_finite", "A·1 overflows f64 in row 1");
+}
+
+#[test]
 fn a_bad_right_hand_side_is_status_2() {
     let folder = Folder::new();
     folder.put("long.csv", "1\n2\n3\n").put("inf.csv", "1\ninf\n");

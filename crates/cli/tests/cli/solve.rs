@@ -66,6 +66,35 @@ fn without_b_the_solution_is_all_ones_in_every_type_and_storage_order() {
 }
 
 #[test]
+fn one_triangle_stands_for_the_matrix() {
+    let (folder, n) = (Folder::new(), 70);
+    let a = Source::open("gallery:dominant:70").unwrap().dense::<c64>().unwrap();
+    folder.put_matrix("whole.npy", &a);
+    let logdet = |args: &str| {
+        number(
+            &folder.run(&format!("factor {args} --method cholesky --json")).succeeds_quietly().json()["logdet"],
+        )
+    };
+    let a = a.to_vec().unwrap();
+    for (triangle, order) in
+        ["lower", "upper"].into_iter().flat_map(|name| [(name, Order::ColumnMajor), (name, Order::RowMajor)])
+    {
+        let entry = |at: usize| {
+            let (i, j) = if order == Order::RowMajor { (at / n, at % n) } else { (at % n, at / n) };
+            if i == j || (i > j) == (triangle == "lower") { a[i + j * n] } else { f64::NAN.into() }
+        };
+        let half: Vec<c64> = (0..n * n).map(entry).collect();
+        folder.put_matrix("half.npy", MatrixRef::from_slice(&half, n, n, order).unwrap());
+        let half = format!("half.npy --triangle {triangle}");
+        assert!((logdet(&half) - logdet("whole.npy")).abs() < 1e-10, "{triangle} {order:?}");
+        let report = folder.run(&format!("solve {half} --json")).succeeds_quietly().json();
+        assert!(number(&report["forward_error"]) < 1e-13, "{report}");
+        folder.run(&format!("solve {half} whole.npy -o x.npy")).succeeds_quietly();
+        assert!((folder.matrix::<c64>("x.npy").get(1, 1).unwrap() - 1.0).norm() < 1e-13);
+    }
+}
+
+#[test]
 fn the_extension_picks_the_output_format() {
     let folder = Folder::new();
     for (name, start) in [
@@ -152,6 +181,7 @@ fn doubts_are_warnings_on_stderr_and_in_json() {
     for (args, doubt) in [
         ("solve close.csv --dtype f32", "ill-conditioned"),
         ("factor close.csv --method cholesky --dtype f32", "ill-conditioned"),
+        ("solve gallery:scaled:200 --dtype f32", "badly scaled"),
         ("solve gallery:matern:3 counted.csv", "counted.csv"),
     ] {
         let run = folder.run(&format!("{args} --json")).exits(0).says(doubt);

@@ -1,9 +1,9 @@
 //! How sensitive a factored system is.
 
-use ferrolve_core::kernels::{Backend, Buffer, Measure, TriangularKernels, Update};
-use ferrolve_core::{Order, Part, Result, Scalar, View, c64};
+use ferrolve_core::kernels::{Buffer, Measure, TriangularKernels, Update};
+use ferrolve_core::{Order, Result, Scalar, View, c64};
 
-use crate::norm::estimate_norm;
+use crate::norm::{between_scales, estimate_norm};
 use crate::triangular::{self, Form};
 
 /// Which matrix a condition number is of.
@@ -45,25 +45,6 @@ pub fn condition<K: TriangularKernels, T: Scalar>(
     let inverse_norm =
         estimate_norm(n, |x| between_scales(kernels, &d, x, |x| super::solve(kernels, l, x.view_mut())))?;
     Ok((norm * inverse_norm).max(1.0))
-}
-
-/// S M S x, for a diagonal S and an M that `apply` applies on the device.
-fn between_scales<K: Backend, T: Scalar>(
-    kernels: &K,
-    scales: &[f64],
-    x: &[c64],
-    apply: impl FnOnce(&mut K::Buffer<T>) -> Result<()>,
-) -> Result<Vec<c64>> {
-    let scaled: Vec<T> = x.iter().zip(scales).map(|(x, scale)| T::from_c64(x * scale)).collect();
-    let mut vector = kernels.upload(View::column(&scaled), Part::All)?;
-    apply(&mut vector)?;
-    Ok(kernels
-        .to_host(vector.view())?
-        .as_slice()
-        .iter()
-        .zip(scales)
-        .map(|(y, scale)| y.to_c64() * scale)
-        .collect())
 }
 
 /// A lower bound on the scaled condition number that costs one solve: the larger of two on ‖D A⁻¹ D‖.

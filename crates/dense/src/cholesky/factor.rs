@@ -1,7 +1,7 @@
 //! The order in which tile columns are factored and subtracted.
 
-use ferrolve_core::kernels::{CholeskyPlan, Status, Tiles};
-use ferrolve_core::{Error, ErrorKind, Result};
+use ferrolve_core::kernels::{Backend, Breakdown, CholeskyPlan, Status, Tiles};
+use ferrolve_core::{Error, ErrorKind, Result, Scalar, View};
 
 /// How the work is cut up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,10 +51,33 @@ fn blocked<'w>(plan: &mut impl CholeskyPlan<'w>) -> Result<()> {
 
 /// Waits for a factorization of order `n`, and turns a breakdown into its error.
 pub fn check(status: &dyn Status, n: usize) -> Result<()> {
+    status.read()?.map_or(Ok(()), |breakdown| Err(explain(breakdown, n, false)))
+}
+
+/// The same for a matrix that is known to be finite.
+pub fn check_finite_matrix(status: &dyn Status, n: usize) -> Result<()> {
+    status.read()?.map_or(Ok(()), |breakdown| Err(explain(breakdown, n, true)))
+}
+
+/// The same when `a` still holds the lower triangle that was factored.
+pub fn check_against<K: Backend, T: Scalar>(
+    kernels: &K,
+    status: &dyn Status,
+    a: View<'_, T, K::Space>,
+) -> Result<()> {
     let Some(breakdown) = status.read()? else { return Ok(()) };
-    let (pivot, value) = (breakdown.column + 1, breakdown.value);
-    let error = if value.is_finite() {
-        let cause = format!("the matrix is not positive definite (pivot {pivot} of {n} is {value:.1e})");
+    // The rows above are finite, or their own pivots would have failed.
+    let k = breakdown.column;
+    let row = kernels.to_host(a.block(k..k + 1, 0..k + 1))?;
+    Err(explain(breakdown, a.rows(), row.as_slice().iter().all(|a| a.to_c64().is_finite())))
+}
+
+/// |lᵢⱼ| ≤ √aᵢᵢ in a positive definite matrix, so a finite one that overflows is not.
+fn explain(Breakdown { column, value }: Breakdown, n: usize, is_finite: bool) -> Error {
+    let pivot = column + 1;
+    let error = if is_finite || value.is_finite() {
+        let outcome = if value.is_finite() { format!("is {value:.1e}") } else { "overflowed".into() };
+        let cause = format!("the matrix is not positive definite (pivot {pivot} of {n} {outcome})");
         Error::new(ErrorKind::NotPositiveDefinite, format!("{cause}; add a multiple of the identity"))
     } else {
         let cause = "holds a NaN or an infinity, or is so far from positive definite that it overflowed";
@@ -63,5 +86,5 @@ pub fn check(status: &dyn Status, n: usize) -> Result<()> {
             format!("pivot {pivot} of {n} is {value}: that row of the matrix {cause}"),
         )
     };
-    Err(error.at_pivot(pivot))
+    error.at_pivot(pivot)
 }

@@ -5,5 +5,5 @@ mod factor;
 mod solve;
 
 pub use condition::{Scaling, condition, condition_bound};
-pub use factor::{Schedule, check, factor};
+pub use factor::{Schedule, check, check_against, check_finite_matrix, factor};
 pub use solve::{logdet, solve};

@@ -116,11 +116,13 @@ impl<T: Scalar> Cholesky<'_, T> {
     }
 
     pub(super) fn add_condition(&mut self) -> Result<()> {
-        with_view!(self.stored.lower(self.conjugated), |kernels, l| self.report.add_condition(&kernels, l))
+        with_view!(self.stored.lower(self.conjugated), |kernels, l| self
+            .report
+            .add_condition(&kernels, l, 1.0))
     }
 
     fn check_rows(&self, x: MatrixRef<'_, T>) -> Result<()> {
-        let (n, rows) = (self.order(), x.rows());
+        let (n, rows) = (self.rows(), x.rows());
         if rows == n {
             Ok(())
         } else {
@@ -135,8 +137,8 @@ impl<T: Scalar> Cholesky<'_, T> {
         result.map_err(|error| error.during(name))
     }
 
-    /// The number of rows and columns.
-    pub fn order(&self) -> usize {
+    /// The number of rows, and of columns.
+    pub fn rows(&self) -> usize {
         self.lower().rows()
     }
 

@@ -42,7 +42,7 @@ impl CholeskyOptions {
     }
 
     /// Also refuses a matrix whose other triangle disagrees, and puts the condition, with any warning,
-    /// in the report. Both wait for the GPU.
+    /// in the report. Both allocate memory on the GPU, and wait for it.
     pub fn checked(self) -> Self {
         Self { checked: true, ..self }
     }
@@ -89,15 +89,20 @@ pub(crate) fn factor_lower<'w, K: Home, T: Scalar>(
 }
 
 impl Report {
-    /// Estimates the scaled condition from the factor, and warns if it is too much.
+    /// Estimates the scaled condition from the factor, and warns if it is too much, alone or with the
+    /// `magnification` that undoing the scaling brings to a solution's error.
     pub(crate) fn add_condition<K: Home, T: Scalar>(
         &mut self,
         kernels: &K,
         l: View<'_, T, K::Space>,
+        magnification: f64,
     ) -> Result<()> {
         let condition = cholesky::condition(kernels, l, Scaling::UnitDiagonal)?;
-        if Roundoff::new(T::DTYPE, self.precision).is_overwhelmed_by(condition) {
+        let roundoff = Roundoff::new(T::DTYPE, self.precision);
+        if roundoff.is_overwhelmed_by(condition) {
             self.warnings.push(Warning::IllConditioned { condition });
+        } else if roundoff.is_overwhelmed_by(condition * magnification) {
+            self.warnings.push(Warning::BadlyScaled { condition, magnification });
         }
         self.condition = Some(condition);
         Ok(())
@@ -118,7 +123,8 @@ impl<'a, T: Scalar> PendingCholesky<'a, '_, T> {
     /// Waits, and gives the factor or names the first failing pivot. The workspace is free again.
     pub fn finish(self) -> Result<Cholesky<'a, T>> {
         let Self { mut factor, status, checked, started } = self;
-        cholesky::check(&*status, factor.order()).map_err(|error| error.during("cholesky"))?;
+        let check = if checked { cholesky::check_finite_matrix } else { cholesky::check };
+        check(&*status, factor.rows()).map_err(|error| error.during("cholesky"))?;
         if checked {
             factor.add_condition().map_err(|error| error.during("cholesky"))?;
         }
@@ -129,7 +135,7 @@ impl<'a, T: Scalar> PendingCholesky<'a, '_, T> {
 
 impl<T: Scalar> std::fmt::Debug for PendingCholesky<'_, '_, T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("PendingCholesky").field("order", &self.factor.order()).finish_non_exhaustive()
+        f.debug_struct("PendingCholesky").field("rows", &self.factor.rows()).finish_non_exhaustive()
     }
 }
 
@@ -236,11 +242,14 @@ impl Device {
     }
 
     /// Overwrites one triangle of `a` with its factor. On data that is on a GPU, this only queues work on
-    /// the stream. After a failure at pivot k, the leading k − 1 rows and columns hold their factor, and
+    /// the stream. After a failure at pivot k, the leading (k − 1) × (k − 1) block holds its factor, and
     /// the rest of that triangle is unspecified.
     ///
     /// With a workspace of [`cholesky_workspace_bytes`](Self::cholesky_workspace_bytes), nothing is
     /// allocated on the GPU. A smaller one selects a slower path, as does a lack of memory when none is given.
+    ///
+    /// [`checked`](CholeskyOptions::checked) gives up both promises: this call and
+    /// [`finish`](PendingCholesky::finish) then allocate on the GPU, and wait for the stream.
     ///
     /// ```
     /// use ferrolve::{CholeskyOptions, Device, Workspace};

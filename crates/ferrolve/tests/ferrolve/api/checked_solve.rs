@@ -1,7 +1,8 @@
 //! The one-shot solve gives a right answer, a warning or an error, and never a wrong answer in silence.
 
 use ferrolve::{
-    Device, Dtype, ErrorKind, Method, Precision, Report, Result, Scalar, SolveOptions, Triangle, Warning, c64,
+    CholeskyOptions, Device, Dtype, ErrorKind, Method, Precision, Report, Result, Scalar, SolveOptions,
+    Triangle, Warning, c64,
 };
 use ferrolve_testkit::matrices::{self, Family};
 use ferrolve_testkit::{Cases, DTYPES, Verdict, Wide, ensure, ratios, wide, with_scalar};
@@ -15,6 +16,10 @@ on_devices!(Devices; cpu, auto, gpu; [
     bad_right_hand_sides_are_refused,
     ill_conditioning_warns_unasked,
     a_choice_of_units_costs_no_accuracy,
+    small_rows_are_checked_too,
+    the_backward_error_ignores_the_scale,
+    a_solution_lost_to_scaling_warns_unasked,
+    overflow_from_a_finite_matrix_is_indefiniteness,
     half_precision_is_judged_as_such,
 ]);
 
@@ -185,6 +190,77 @@ fn a_choice_of_units_costs_no_accuracy(device: &Device, cases: &mut Cases) {
                 wide::largest((0..n).map(|i| (x[(i, 0)] - exact[(i, 0)]).norm() * unit(i))) / dtype.epsilon();
             ensure!(error < 300.0, "in its own units, an entry is off by {error:.1e} ε");
             Ok(())
+        });
+    }
+}
+
+fn small_rows_are_checked_too(device: &Device, cases: &mut Cases) {
+    for dtype in DTYPES {
+        // The least number of the type, so the factorization's products have no digits to round to.
+        let least = if dtype.is_single() { f32::from_bits(1).into() } else { f64::from_bits(1) };
+        let rows = [[1.0, 0.0, 0.0], [0.0, 3.0 * least, least], [0.0, least, 2.0 * least]];
+        let a = wide::from_fn(3, 3, |i, j| rows[i][j].into());
+        // In the smaller of these, a plain residual underflows to nothing.
+        for size in [1.0, 2f64.powi(50)] {
+            let b = wide::from_fn(3, 1, |i, _| if i == 0 { 0.0 } else { 5.0 * least * size }.into());
+            cases.check(format!("{dtype} x of size {size}"), || {
+                match solve(device, dtype, &a, &b, &SolveOptions::new()) {
+                    Ok((x, _)) => ensure!((x[(1, 0)] / size - 1.0).norm() < 1e-5, "wrong in silence: {x:?}"),
+                    outcome => drop(refused(outcome, ErrorKind::Inaccurate, "scale the system")?),
+                }
+                Ok(())
+            });
+        }
+    }
+}
+
+fn the_backward_error_ignores_the_scale(device: &Device, cases: &mut Cases) {
+    let n = 200;
+    for dtype in DTYPES {
+        // Its norm is near n, so at the top of the range that overflows, while every entry is finite.
+        let a = wide::from_fn(n, n, |i, j| 0.995f64.powi(i.abs_diff(j) as i32).into());
+        let b = wide::map(&matrices::random(dtype, n, 2, 7), |_, _, value| value / 1024.0);
+        let reach = if dtype.is_single() { [-80, 126] } else { [-900, 1022] };
+        let error_at = |power: i32| -> Verdict<f64> {
+            let [a, b] = [&a, &b].map(|m| wide::map(m, |_, _, value| value * 2f64.powi(power)));
+            let (_, report) = solve(device, dtype, &a, &b, &SolveOptions::new())?;
+            Ok(report.backward_error.ok_or("no backward error")?)
+        };
+        for power in reach {
+            cases.check(format!("{dtype} times 2^{power}"), || {
+                let (plain, scaled) = (error_at(0)?, error_at(power)?);
+                ensure!((0.1..10.0).contains(&(scaled / plain)), "{scaled:e}, but {plain:e} unscaled");
+                Ok(())
+            });
+        }
+    }
+}
+
+fn a_solution_lost_to_scaling_warns_unasked(device: &Device, cases: &mut Cases) {
+    for dtype in DTYPES {
+        let a = Family::Scaled.matrix(dtype, 200);
+        // The zero column must not hide its neighbour.
+        let b = wide::product(&a, &wide::from_fn(200, 2, |_, j| (j as f64).into()));
+        cases.check(dtype.to_string(), || {
+            let (_, report) = solve(device, dtype, &a, &b, &SolveOptions::new())?;
+            ensure!(matches!(report.warnings[..], [Warning::BadlyScaled { .. }]), "{report:?}");
+            Ok(())
+        });
+    }
+}
+
+fn overflow_from_a_finite_matrix_is_indefiniteness(device: &Device, cases: &mut Cases) {
+    use ErrorKind::{NotFinite, NotPositiveDefinite};
+    let (a, b) = ([[1.0, 1e200], [1e200, 1.0]], [1.0; 2]);
+    cases.check("solve", || refused(device.solve(&a, &b), NotPositiveDefinite, "pivot 2 of 2").map(drop));
+    for triangle in [Triangle::Lower, Triangle::Upper] {
+        cases.check(format!("{triangle:?}"), || {
+            let options = SolveOptions::new().triangle(triangle);
+            refused(device.solve_with(&a, &b, &options), NotPositiveDefinite, "pivot 2 of 2")?;
+            let infinite = [[1.0, f64::INFINITY], [f64::INFINITY, 1.0]];
+            refused(device.solve_with(&infinite, &b, &options), NotFinite, "pivot 2 of 2")?;
+            let options = CholeskyOptions::new().triangle(triangle).checked();
+            refused(device.cholesky_with(&a, &options), NotPositiveDefinite, "pivot 2 of 2").map(drop)
         });
     }
 }

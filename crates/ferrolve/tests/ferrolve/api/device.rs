@@ -44,6 +44,8 @@ fn the_cpu_has_no_stream_and_no_workspace() {
     let cpu = Device::cpu();
     // SAFETY: the null stream is always alive.
     assert_invalid(unsafe { cpu.on_stream(ptr::null_mut()) }, "not a cuda device");
+    // SAFETY: so is each thread's own.
+    assert_invalid(unsafe { cpu.on_stream(ptr::without_provenance_mut(2)) }, "cudaStreamPerThread");
     assert_eq!(cpu.cholesky_workspace_bytes::<f32>(1000, &CholeskyOptions::new()), 0);
 }
 

@@ -41,7 +41,7 @@ fn factor_in(triangle: Triangle, a: &Wide) -> Wide {
 fn check_methods<T: Scalar>(device: &Device, factor: &Cholesky<'_, T>, a: &Wide) -> Verdict<Wide> {
     let (dtype, n, l) = (T::DTYPE, a.nrows(), widen(factor.l()?.view())?);
     ratios::check_factor(dtype, a, &l)?;
-    ensure!(factor.order() == n && factor.report().method == Method::Cholesky, "{:?}", factor.report());
+    ensure!(factor.rows() == n && factor.report().method == Method::Cholesky, "{:?}", factor.report());
     let (logdet, expected) = (factor.logdet()?, (0..n).map(|i| 2.0 * l[(i, i)].re.ln()).sum::<f64>());
     ensure!((logdet - expected).abs() < 1e-10, "logdet is {logdet}, not {expected}");
 
