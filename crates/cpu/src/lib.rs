@@ -4,6 +4,7 @@
 
 mod bridge;
 mod cholesky;
+mod spmv;
 mod triangular;
 
 use ferrolve_core::kernels::Backend;

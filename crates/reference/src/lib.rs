@@ -6,6 +6,7 @@
 
 mod cholesky;
 mod split;
+mod spmv;
 mod triangular;
 
 use ferrolve_core::kernels::Backend;

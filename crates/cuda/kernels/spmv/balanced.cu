@@ -58,7 +58,7 @@ inline void finish_long_row(const Csr& a, const Balance& balance, const Vectors&
   if (threadIdx.x == 0) vectors.write(balance.target(share.first_row), sum);
 }
 
-extern "C" __global__ void __launch_bounds__(WORKERS) balanced(Csr a, Vectors vectors, Balance balance) {
+extern "C" __global__ void __launch_bounds__(WORKERS, sizeof(T) > 8 ? 4 : 8) balanced(Csr a, Vectors vectors, Balance balance) {
   __shared__ T products[SHARE];
   Share share = balance.shares[blockIdx.x];
   u32 columns[PER_THREAD];

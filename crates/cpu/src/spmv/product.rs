@@ -1,0 +1,152 @@
+//! A product, whatever its storage: checks the vectors, runs the tiles, and times itself.
+
+use std::ops::Range;
+use std::slice;
+use std::time::Instant;
+
+use ferrolve_core::kernels::Product;
+use ferrolve_core::{Csr, Host, Layout, Result, View, ViewMut};
+use pulp::{Arch, Simd, WithSimd};
+
+use super::output::{Output, streams};
+use super::schedule::{Schedule, Share};
+use super::simd::Element;
+
+/// The most rows in a tile.
+pub const TILE: usize = 256;
+
+/// Some consecutive rows, which one thread sums at one go.
+pub struct Tile {
+    /// How many tiles come before it.
+    pub index: usize,
+    pub rows: Range<usize>,
+}
+
+/// Tiles of [`TILE`] rows, but for the last.
+pub fn even_tiles(rows: usize) -> impl ExactSizeIterator<Item = Tile> {
+    (0..rows.div_ceil(TILE))
+        .map(move |index| Tile { index, rows: index * TILE..rows.min((index + 1) * TILE) })
+}
+
+/// The work in a tile, beside its share of x and y.
+pub struct Load {
+    pub rows: usize,
+    /// Multiplications, padding included.
+    pub terms: usize,
+    /// Read from the storage.
+    pub bytes: usize,
+}
+
+/// A storage, and the way to multiply by it.
+pub trait Kernel<T: Element>: Send + Sync + 'static {
+    /// Its tiles, from the first row to the last.
+    fn loads(&self) -> Vec<Load>;
+
+    /// Puts the tile's rows of A x at the start of `sums`, and may overwrite the rest. It must be inlined,
+    /// to be compiled for the instructions that `simd` stands for.
+    ///
+    /// # Safety
+    /// `x` must have an element for each column.
+    unsafe fn sum<S: Simd>(&self, simd: S, tile: Tile, x: &[T], sums: &mut [T; TILE]);
+}
+
+/// A kernel with all that it takes to run it.
+pub struct Tiled<K> {
+    kernel: K,
+    schedule: Schedule,
+    rows: usize,
+    cols: usize,
+    streaming: bool,
+    arch: Arch,
+}
+
+impl<K> Tiled<K> {
+    /// `kernel` must have been made from `a`.
+    pub fn boxed<T: Element>(a: &Csr<T>, kernel: K, variant: usize) -> Box<dyn Product<T, Host>>
+    where
+        K: Kernel<T>,
+    {
+        let (rows, cols, loads) = (a.rows(), a.cols(), kernel.loads());
+        let bytes = loads.iter().map(|load| load.bytes).sum::<usize>() + (rows + cols) * size_of::<T>();
+        let (schedule, streaming) = (Schedule::new(&loads, size_of::<T>()), streams(variant, bytes));
+        Box::new(Self { kernel, schedule, rows, cols, streaming, arch: Arch::new() })
+    }
+}
+
+/// One thread's part of a product.
+struct Job<'a, T, K> {
+    product: &'a Tiled<K>,
+    share: Share<'a>,
+    alpha: T,
+    x: &'a [T],
+    beta: T,
+    y: &'a mut [T],
+}
+
+impl<T: Element, K: Kernel<T>> WithSimd for Job<'_, T, K> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        assert_eq!(self.x.len(), self.product.cols);
+        let mut output = Output::new(self.alpha, self.beta, self.y, self.product.streaming);
+        for tile in self.share {
+            let rows = tile.rows.len();
+            // SAFETY: the length of x was just checked.
+            unsafe { self.product.kernel.sum(simd, tile, self.x, output.sums()) };
+            output.write(simd, rows);
+        }
+    }
+}
+
+impl<T: Element, K: Kernel<T>> Product<T, Host> for Tiled<K> {
+    fn apply(&self, alpha: T, x: View<'_, T>, beta: T, y: ViewMut<'_, T>) -> Result<()> {
+        let (x, y) = vectors(x, y, self.rows, self.cols);
+        self.schedule.run(y, &|share, y| self.arch.dispatch(Job { product: self, share, alpha, x, beta, y }));
+        Ok(())
+    }
+
+    fn seconds(&self, x: View<'_, T>, mut y: ViewMut<'_, T>, budget: f64) -> Result<f64> {
+        least_seconds(budget, &mut || self.apply(T::from_f64(1.0), x, T::default(), y.reborrow()))
+    }
+}
+
+fn vectors<'a, T: Element>(
+    x: View<'a, T>,
+    mut y: ViewMut<'a, T>,
+    rows: usize,
+    cols: usize,
+) -> (&'a [T], &'a mut [T]) {
+    let is_column = |of: Layout, len| (of.rows, of.cols) == (len, 1) && (of.row_stride == 1 || len <= 1);
+    assert!(
+        is_column(x.layout(), cols) && is_column(y.layout(), rows),
+        "a {rows} x {cols} product needs contiguous columns of those lengths"
+    );
+    assert!(!(x.is_conjugated() && T::DTYPE.is_complex()), "x must not be a conjugated view");
+    // SAFETY: the entries of a contiguous host column are a slice. An empty view may point anywhere.
+    unsafe {
+        (
+            if cols == 0 { &[] } else { slice::from_raw_parts(x.origin(), cols) },
+            if rows == 0 { &mut [] } else { slice::from_raw_parts_mut(y.origin(), rows) },
+        )
+    }
+}
+
+/// The time of one call in the fastest of many short batches, since a neighbour can only slow one down.
+fn least_seconds(budget: f64, call: &mut dyn FnMut() -> Result<()>) -> Result<f64> {
+    /// Long enough to read the clock, and short enough to fit between two interruptions.
+    const BATCH_SECONDS: f64 = 1e-4;
+    const FEWEST_BATCHES: usize = 3;
+    let (start, mut least, mut calls, mut batches) = (Instant::now(), f64::INFINITY, 1, 0);
+    while batches < FEWEST_BATCHES || start.elapsed().as_secs_f64() < budget {
+        let batch = Instant::now();
+        (0..calls).try_for_each(|_| call())?;
+        let seconds = batch.elapsed().as_secs_f64();
+        if seconds < BATCH_SECONDS.min(budget / 8.0) {
+            calls *= 2;
+        } else {
+            (least, batches) = (least.min(seconds / f64::from(calls)), batches + 1);
+        }
+    }
+    Ok(least)
+}
