@@ -5,6 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034  # The public test matrices, for the scripts that source this.
 data=$(realpath -m "${FERROLVE_DATA:-$root/../shared/data}")
 
+venv=$root/.tools/venv
+
 say() { echo "${0##*/}: $*" >&2; }
 
 die() {
@@ -37,4 +39,16 @@ ensure_rust() {
     say "installing Rust $least with rustup"
     rustup toolchain install "$least" --no-self-update --profile minimal --component clippy,rustfmt >&2 ||
         die "rustup could not install Rust $least"
+}
+
+# Installs the Python tools into $venv.
+# The copy of the requirements is made last, so that an interrupted installation starts afresh.
+ensure_tools() {
+    cmp -s "$root/scripts/requirements.txt" "$venv/requirements.txt" && "$venv/bin/python" -c '' && return
+    python3 -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' ||
+        die "Python 3.11 or newer is needed; on Debian or Ubuntu: sudo apt-get install python3-venv"
+    say "installing the tools of scripts/requirements.txt into $venv"
+    python3 -m venv --clear "$venv"
+    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check -r "$root/scripts/requirements.txt"
+    cp "$root/scripts/requirements.txt" "$venv"
 }

@@ -1,86 +1,86 @@
 //! Times Ferrolve and its peers in one run, and checks what both computed.
 
-mod case;
-mod check;
-mod gpu;
-mod host;
-mod plot;
-mod table;
+mod cholesky;
+mod library;
+mod spmv;
 mod timing;
+mod training;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::Parser;
-use ferrolve::{Dtype, Environment, Scalar, c32, c64};
-
-use crate::case::{Case, Task};
-use crate::table::Row;
+use clap::{Parser, ValueEnum};
+use ferrolve::Environment;
+use serde::Serialize;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
+/// Calls a function that is generic over the scalar, with the scalar that a `Dtype` names.
+macro_rules! with_scalar {
+    ($dtype:expr, $function:ident($($argument:expr),*)) => {
+        match $dtype {
+            ferrolve::Dtype::F32 => $function::<f32>($($argument),*),
+            ferrolve::Dtype::F64 => $function::<f64>($($argument),*),
+            ferrolve::Dtype::C32 => $function::<ferrolve::c32>($($argument),*),
+            _ => $function::<ferrolve::c64>($($argument),*),
+        }
+    };
+}
+use with_scalar;
+
 /// Times Ferrolve and its peers in one run, and checks what both computed.
 #[derive(Parser)]
-#[command(after_help = case::HELP)]
-struct Arguments {
-    /// Suites (gpu, accuracy, schedule, host, cpu) or single cases.
-    #[arg(required = true)]
-    cases: Vec<String>,
-    /// Also write the results as JSON.
-    #[arg(long)]
-    json: Option<PathBuf>,
-    /// Also draw the factorizations' speed, as SVG.
-    #[arg(long)]
-    plot: Option<PathBuf>,
+enum Command {
+    /// Dense Cholesky, beside cuSOLVER and faer.
+    Cholesky(cholesky::Arguments),
+    /// Sparse products, beside cuSPARSE and MKL.
+    Spmv(spmv::Arguments),
+    /// Time every sparse format on many matrices, for scripts/train-selector.
+    Collect(training::Arguments),
 }
 
-fn measure<T: Scalar + faer::traits::ComplexField>(
-    case: &Case,
-    bench: &mut Option<gpu::Bench>,
-) -> Result<Row> {
-    match (case.task, bench) {
-        (Task::Cpu | Task::Host, _) => host::measure::<T>(case),
-        (_, Some(bench)) => bench.measure::<T>(case),
-        (_, bench) => bench.insert(gpu::Bench::open()?).measure::<T>(case),
-    }
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Side {
+    Cpu,
+    Cuda,
 }
 
-/// Returns whether every case ran and passed its check.
-fn run(arguments: &Arguments) -> Result<bool> {
-    let cases = case::expand(&arguments.cases)?;
+fn machine() -> String {
     let found = Environment::probe();
     let gpus = found.gpus.iter().map(|gpu| format!("{}, ", gpu.name)).take(1).collect::<String>();
-    let machine = format!("{gpus}{} CPU threads", found.threads);
-    println!("{machine}\n\n{}", table::HEADER);
+    format!("{gpus}{} CPU threads", found.threads)
+}
 
-    let (mut bench, mut rows) = (None, Vec::new());
-    for case in &cases {
-        let row = match case.dtype {
-            Dtype::F32 => measure::<f32>(case, &mut bench),
-            Dtype::F64 => measure::<f64>(case, &mut bench),
-            Dtype::C32 => measure::<c32>(case, &mut bench),
-            _ => measure::<c64>(case, &mut bench),
-        };
-        match row {
-            Ok(row) => println!("{}", rows.push_mut(row)),
-            Err(error) => eprintln!("{}: {error}", case.name),
-        }
-    }
+fn write_json(path: Option<&Path>, results: impl Serialize) -> Result<()> {
+    let Some(path) = path else { return Ok(()) };
+    let report = serde_json::json!({ "machine": machine(), "results": results });
+    Ok(std::fs::write(path, serde_json::to_string_pretty(&report)? + "\n")?)
+}
 
-    if let Some(path) = &arguments.json {
-        std::fs::write(
-            path,
-            serde_json::to_string_pretty(&serde_json::json!({ "machine": machine, "results": rows }))? + "\n",
-        )?;
-    }
-    if let Some(path) = &arguments.plot {
-        plot::draw(path, &machine, &rows)?;
-    }
-    Ok(rows.len() == cases.len() && rows.iter().all(|row| row.passed))
+/// The public matrices, in the order of their names.
+fn real_matrices() -> Result<Vec<PathBuf>> {
+    let folder = PathBuf::from(std::env::var_os("FERROLVE_DATA").unwrap_or("../shared/data".into()));
+    let missing = |error| format!("{}: {error}; set FERROLVE_DATA", folder.display());
+    let entries = std::fs::read_dir(folder.join("matrices")).map_err(missing)?;
+    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
+/// A gallery matrix without its prefix, or a file without its folder and extensions.
+fn short_name(source: &Path) -> String {
+    let generated = source.to_str().and_then(|name| name.strip_prefix("gallery:"));
+    generated.map_or_else(|| source.file_prefix().unwrap_or_default().display().to_string(), String::from)
 }
 
 fn main() -> ExitCode {
-    match run(&Arguments::parse()) {
+    // Each says whether every case ran and passed its check.
+    let outcome = match Command::parse() {
+        Command::Cholesky(arguments) => cholesky::run(&arguments),
+        Command::Spmv(arguments) => spmv::run(&arguments),
+        Command::Collect(arguments) => training::run(&arguments),
+    };
+    match outcome {
         Ok(passed) => ExitCode::from(u8::from(!passed)),
         Err(error) => {
             eprintln!("error: {error}");

@@ -14,6 +14,8 @@ Examples:
   ferrolve solve gallery:matern:4000 --dtype f32
   ferrolve solve A.mtx b.csv -o x.npy
   ferrolve factor A.npy --method cholesky --json
+  ferrolve spmv A.mtx x.npy -o y.npy
+  ferrolve inspect gallery:poisson3d:50 --plot pattern.svg
 
 Exit status: 0 done; 1 the mathematics failed; 2 bad usage, input or environment.";
 
@@ -36,6 +38,12 @@ pub enum Command {
     Solve(Solve),
     /// Factor a matrix, and report its log-determinant
     Factor(Factor),
+    /// Multiply by a sparse matrix, in the format that suits it
+    Spmv(Spmv),
+    /// Describe a sparse matrix, and what each format would make of it
+    Inspect(Inspect),
+    /// Time the sparse kernels on this machine, and store a profile for later runs
+    Tune(Tune),
     /// Write a matrix in another format or type
     Convert(Convert),
     /// Say what this machine offers, what is missing and how to get it
@@ -101,6 +109,45 @@ pub struct Factoring {
     /// full, or half: about three digits, faster on a GPU
     #[arg(long, ignore_case = true, default_value = "full", hide_possible_values = true)]
     pub precision: Precision,
+}
+
+#[derive(Debug, Args)]
+pub struct Spmv {
+    /// The matrix
+    pub a: PathBuf,
+    /// The vectors, as columns [default: one vector of ones]
+    pub x: Option<PathBuf>,
+    /// Write the product to this file instead of printing it
+    #[arg(short, long, value_name = "Y")]
+    pub output: Option<PathBuf>,
+    /// auto, csr, dia, hdia, hdc, dia-adaptive, drm, crsd, or another that `inspect` lists
+    #[arg(long, default_value = "auto")]
+    pub format: String,
+    /// Multiply by the conjugate transpose
+    #[arg(long)]
+    pub adjoint: bool,
+    /// Time the formats now, instead of predicting the fastest
+    #[arg(long)]
+    pub measure: bool,
+    /// Choose as for this many products, which stays in CSR if converting would not pay [default: very many]
+    #[arg(long, value_name = "N")]
+    pub products: Option<u64>,
+}
+
+#[derive(Debug, Args)]
+pub struct Inspect {
+    /// The matrix
+    pub a: PathBuf,
+    /// Draw its pattern, and the entries on each diagonal
+    #[arg(long, value_name = "OUT.svg")]
+    pub plot: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Tune {
+    /// Your own matrices, to find the fastest format of each [default: generated ones, to tune the device]
+    #[arg(value_name = "A")]
+    pub matrices: Vec<PathBuf>,
 }
 
 #[derive(Debug, Args)]

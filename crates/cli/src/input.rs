@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ferrolve::io::Source;
-use ferrolve::{Dtype, Error, ErrorKind, Matrix, Scalar};
+use ferrolve::{Dtype, Error, ErrorKind, Matrix, Scalar, SparseMatrix};
 
 use crate::args::Factoring;
 use crate::failure::{Failure, Result};
@@ -57,9 +57,16 @@ impl Input {
         }
     }
 
+    fn activity(&self) -> String {
+        format!("{} {}", if self.name.starts_with("gallery:") { "generating" } else { "reading" }, self.name)
+    }
+
     pub fn read<T: Scalar>(self, summary: &mut Summary) -> Result<Matrix<T>> {
-        let verb = if self.name.starts_with("gallery:") { "generating" } else { "reading" };
-        Ok(summary.stage("read", &format!("{verb} {}", self.name), || self.source.dense())?)
+        Ok(summary.stage("read", &self.activity(), || self.source.dense())?)
+    }
+
+    pub fn read_sparse<T: Scalar>(self, summary: &mut Summary) -> Result<SparseMatrix<T>> {
+        Ok(summary.stage("read", &self.activity(), || self.source.sparse())?)
     }
 
     /// Reads a matrix that is to be factored, with both of its triangles.

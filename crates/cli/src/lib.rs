@@ -5,10 +5,12 @@
 #![forbid(unsafe_code)]
 
 mod args;
+mod columns;
 mod commands;
 mod failure;
 mod input;
 mod ones;
+mod plot;
 mod preview;
 mod progress;
 mod scalar;

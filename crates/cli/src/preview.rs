@@ -26,8 +26,8 @@ fn number<T: Scalar>(value: T) -> String {
     if T::DTYPE.is_complex() { format!("{real}{}j", part(value.im, '+')) } else { real }
 }
 
-/// The solution under a heading, with a hint if any of it is left out.
-pub fn solution<T: Scalar>(x: &Matrix<T>) -> Result<String> {
+/// The matrix under a heading, with a hint if any of it is left out.
+pub fn titled<T: Scalar>(title: &str, x: &Matrix<T>) -> Result<String> {
     let (rows, cols) = (shown(x.rows(), MOST_ROWS), shown(x.cols(), MOST_COLS));
     let mut lines = vec![String::new(); rows.len()];
     for &col in &cols {
@@ -40,9 +40,9 @@ pub fn solution<T: Scalar>(x: &Matrix<T>) -> Result<String> {
         lines.iter_mut().zip(cells).for_each(|(line, cell)| *line += &format!(" {cell:width$}"));
     }
     let heading = if rows.contains(&None) || cols.contains(&None) {
-        format!("solution ({} x {}; -o FILE writes all of it)", x.rows(), x.cols())
+        format!("{title} ({} x {}; -o FILE writes all of it)", x.rows(), x.cols())
     } else {
-        "solution".into()
+        title.into()
     };
     Ok(lines.iter().fold(heading + "\n", |text, line| text + line.trim_end() + "\n"))
 }

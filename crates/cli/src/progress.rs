@@ -1,11 +1,12 @@
-//! A spinner for work that turns out to be long.
+//! A spinner for work that turns out to be long, and a bar for work that can be counted.
 
+use std::fmt::Display;
 use std::io::{self, IsTerminal};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// Work that ends sooner than this shows nothing, so quick commands do not flicker.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -38,4 +39,21 @@ fn spin(activity: &str, finished: &Receiver<()>) {
         spinner.tick();
     }
     spinner.finish_and_clear();
+}
+
+/// It is drawn only if stderr is a terminal, and cleared when it drops.
+pub struct Bar(ProgressBar);
+
+impl Bar {
+    pub fn new(title: impl Display) -> Self {
+        let style = ProgressStyle::with_template("{prefix} {bar:30} {pos}/{len} {wide_msg}");
+        let bar = ProgressBar::no_length().with_style(style.expect("the template is valid"));
+        Self(bar.with_prefix(title.to_string()).with_finish(ProgressFinish::AndClear))
+    }
+
+    pub fn show(&self, done: usize, total: usize, activity: &str) {
+        self.0.set_length(total as u64);
+        self.0.set_position(done as u64);
+        self.0.set_message(activity.to_owned());
+    }
 }

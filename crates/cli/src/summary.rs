@@ -7,6 +7,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use ferrolve::sparse::{Format, Reason};
 use ferrolve::{Precision, Report};
 use serde_json::{Map, Value};
 
@@ -29,11 +30,14 @@ pub fn tell(level: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{level}: {message}");
 }
 
-fn readable(time: Duration) -> String {
-    match time.as_secs_f64() {
-        seconds if seconds < 0.01 => format!("{:.1} ms", seconds * 1e3),
-        seconds if seconds < 1.0 => format!("{:.0} ms", seconds * 1e3),
-        seconds => format!("{seconds:.2} s"),
+pub fn brief_time(seconds: f64) -> String {
+    match seconds {
+        ..1e-5 => format!("{:.2} µs", seconds * 1e6),
+        ..1e-4 => format!("{:.1} µs", seconds * 1e6),
+        ..1e-3 => format!("{:.0} µs", seconds * 1e6),
+        ..1e-2 => format!("{:.2} ms", seconds * 1e3),
+        ..1.0 => format!("{:.0} ms", seconds * 1e3),
+        _ => format!("{seconds:.2} s"),
     }
 }
 
@@ -64,8 +68,13 @@ impl Summary {
 
     /// Does the work under a spinner that shows `activity`, and adds its time to the stage `name`.
     pub fn stage<R>(&mut self, name: &'static str, activity: &str, work: impl FnOnce() -> R) -> R {
+        self.timed(name, || progress::show(activity, work))
+    }
+
+    /// The same for work that shows its own progress.
+    pub fn timed<R>(&mut self, name: &'static str, work: impl FnOnce() -> R) -> R {
         let started = Instant::now();
-        let result = progress::show(activity, work);
+        let result = work();
         match self.stages.iter_mut().find(|(stage, _)| *stage == name) {
             Some((_, time)) => *time += started.elapsed(),
             None => self.stages.push((name, started.elapsed())),
@@ -89,6 +98,25 @@ impl Summary {
         self.field(key, text.to_string());
     }
 
+    /// Adds a whole number.
+    pub fn count(&mut self, key: &str, count: usize) {
+        self.line(key, count);
+        self.field(key, count);
+    }
+
+    /// Adds why a slower path was taken, if one was.
+    pub fn fallback(&mut self, reason: Option<&str>) {
+        self.line("fallback", reason.unwrap_or("none"));
+        self.field("fallback", reason);
+    }
+
+    /// Adds a sparse format, and why it was chosen.
+    pub fn choice(&mut self, format: Format, reason: Reason) {
+        self.line("format", format_args!("{format} ({reason})"));
+        self.field("format", format.name());
+        self.field("reason", reason.to_string());
+    }
+
     /// Adds a number of which people need two digits. If there is none, the field is null.
     pub fn estimate(&mut self, key: &str, value: Option<f64>, meaning: &str) {
         if let Some(value) = value {
@@ -103,8 +131,7 @@ impl Summary {
         self.text("method", report.method);
         self.text("kernels", &report.kernels);
         self.text("precision", report.precision);
-        self.line("fallback", report.fallback.as_deref().unwrap_or("none"));
-        self.field("fallback", report.fallback.as_deref());
+        self.fallback(report.fallback.as_deref());
         self.estimate("condition", report.condition, "(estimated, after scaling to a unit diagonal)");
         if report.precision != asked {
             self.note(format_args!(
@@ -122,9 +149,12 @@ impl Summary {
             None => self.field("output", Value::Null),
         }
         let total = self.started.elapsed();
-        let stages: Vec<_> =
-            self.stages.iter().map(|(name, time)| format!("{name} {}", readable(*time))).collect();
-        self.line("time", format_args!("{} ({})", readable(total), stages.join(", ")));
+        let stages: Vec<_> = self
+            .stages
+            .iter()
+            .map(|(name, time)| format!("{} {}", name.replace('_', "-"), brief_time(time.as_secs_f64())))
+            .collect();
+        self.line("time", format_args!("{} ({})", brief_time(total.as_secs_f64()), stages.join(", ")));
         let times = self.stages.iter().copied().chain([("total", total)]);
         self.field("seconds", times.map(|(name, time)| (name, time.as_secs_f64())).collect::<Value>());
     }

@@ -38,14 +38,14 @@ impl<T: Scalar> Csr<T> {
         }
         if row_offsets.len().checked_sub(1) != Some(rows)
             || (row_offsets[0], row_offsets[rows]) != (0, nnz)
-            || !row_offsets.is_sorted()
+            || !row_offsets.par_windows(2).with_min_len(RUN).all(|ends| ends[0] <= ends[1])
         {
             let message = format!("{rows} rows need one offset each and one more, rising from 0 to {nnz}");
             return Err(Error::invalid(message));
         }
         let matrix = Self { cols, row_offsets, columns, values };
         let fits = |row: &[u32]| increases(row) && row.last().is_none_or(|&last| (last as usize) < cols);
-        match (0..rows).find(|&row| !fits(matrix.row(row).0)) {
+        match (0..rows).into_par_iter().with_min_len(RUN).find_first(|&row| !fits(matrix.row(row).0)) {
             Some(row) => {
                 Err(Error::invalid(format!("the columns of row {row} must increase and stay below {cols}")))
             }

@@ -20,7 +20,7 @@ use ferrolve_core::View;
 use ferrolve_io::Array;
 
 use crate::matrix::Shared;
-use crate::{Cholesky, Dtype, Matrix, MatrixRef, Result, Scalar, Triangle};
+use crate::{Cholesky, Dtype, Matrix, MatrixRef, Result, Scalar, SparseMatrix, Triangle};
 
 /// A file, or a generated matrix, whose shape is known and whose values are still to be read.
 pub struct Source(ferrolve_io::Source);
@@ -68,11 +68,16 @@ impl Source {
         self.0.dense().map(Matrix::on_host)
     }
 
+    /// Reads it as a sparse matrix, with the same refusals. The zeros of a dense source are left out.
+    pub fn sparse<T: Scalar>(self) -> Result<SparseMatrix<T>> {
+        self.0.sparse().map(SparseMatrix::new)
+    }
+
     /// Writes it to another file, as values of `T`. It stays sparse, or a vector, where that format can.
     pub fn convert<T: Scalar>(self, path: impl AsRef<Path>) -> Result<()> {
         match (self.is_vector(), self.is_sparse()) {
             (true, _) => write_vector(path, &self.dense::<T>()?),
-            (false, true) => ferrolve_io::write_sparse(path, &self.0.sparse::<T>()?),
+            (false, true) => write_sparse(path, &self.sparse::<T>()?),
             (false, false) => write(path, &self.dense::<T>()?),
         }
     }
@@ -104,6 +109,11 @@ pub fn write_vector<'a, T: Scalar>(
     on_host(vector.into(), |view| ferrolve_io::write_vector(path, view))
 }
 
+/// Writes a sparse matrix. `.npy` and `.csv` get every entry, zero or not.
+pub fn write_sparse<T: Scalar>(path: impl AsRef<Path>, matrix: &SparseMatrix<T>) -> Result<()> {
+    ferrolve_io::write_sparse(path, &matrix.csr)
+}
+
 /// Writes a factor to an `.npz` file for `numpy.load`, with the entries `L`, `method` and `ferrolve_format`.
 pub fn write_cholesky<T: Scalar>(path: impl AsRef<Path>, factor: &Cholesky<'_, T>) -> Result<()> {
     on_host(factor.lower(), |l| {
@@ -115,6 +125,9 @@ pub fn write_cholesky<T: Scalar>(path: impl AsRef<Path>, factor: &Cholesky<'_, T
 pub fn check_output(path: impl AsRef<Path>) -> Result<()> {
     ferrolve_io::check_output(path)
 }
+
+#[doc(hidden)]
+pub use ferrolve_io::{check_bytes_output, write_bytes};
 
 /// The same for a factor.
 pub fn check_factor_output(path: impl AsRef<Path>) -> Result<()> {

@@ -18,6 +18,8 @@
 //! Matrices go in as anything that converts to a [`MatrixRef`]: a [`Matrix`], a slice, an array of rows, a
 //! faer matrix, or borrowed device memory. None of these conversions copies. Results come back where the
 //! input was, on the host or on the device.
+//!
+//! A [`SparseMatrix`] becomes an [`Operator`], which picks the fastest way to multiply by it.
 
 mod cholesky;
 mod cost;
@@ -28,6 +30,8 @@ mod matrix;
 mod place;
 mod report;
 mod solve;
+pub mod sparse;
+pub mod tuning;
 mod workspace;
 
 pub use cholesky::{Cholesky, CholeskyOptions, PendingCholesky};
@@ -38,6 +42,7 @@ pub use ferrolve_core::{Dtype, Error, ErrorKind, Order, Result, Scalar, Triangle
 pub use matrix::{Matrix, MatrixMut, MatrixRef};
 pub use report::{Method, Report, Warning};
 pub use solve::{Solution, SolveOptions};
+pub use sparse::{Operator, OperatorOptions, SparseMatrix};
 pub use workspace::Workspace;
 
 /// The README's snippets run as doctests.

@@ -21,7 +21,8 @@ use ferrolve_core::{Error, ErrorKind};
 
 pub use source::Source;
 pub use write::{
-    Array, check_arrays_output, check_output, write_arrays, write_dense, write_sparse, write_vector,
+    Array, check_arrays_output, check_bytes_output, check_output, write_arrays, write_bytes, write_dense,
+    write_sparse, write_vector,
 };
 
 /// A fault of a file. The entry points put its name in front.

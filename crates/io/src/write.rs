@@ -30,7 +30,17 @@ pub enum Array<'a, T> {
 
 /// Checks, ahead of long work, that a matrix could be written to `path`. Nothing is left behind.
 pub fn check_output(path: impl AsRef<Path>) -> Result<()> {
-    named(path.as_ref(), |path| Format::of(path).and_then(|_| Draft::create(path).map(drop).map_err(bad)))
+    named(path.as_ref(), |path| Format::of(path).map(drop)).and_then(|()| check_bytes_output(path))
+}
+
+/// Like [`check_output`], for [`write_bytes`].
+pub fn check_bytes_output(path: impl AsRef<Path>) -> Result<()> {
+    named(path.as_ref(), |path| Draft::create(path).map(drop).map_err(bad))
+}
+
+/// Writes any file, whole or not at all.
+pub fn write_bytes(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Result<()> {
+    named(path.as_ref(), |path| save(path, |out| out.write_all(bytes.as_ref())))
 }
 
 /// Like [`check_output`], for [`write_arrays`].

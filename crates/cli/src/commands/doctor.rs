@@ -5,6 +5,7 @@ use std::io;
 use std::path::{self, Path};
 
 use ferrolve::io::Source;
+use ferrolve::tuning::{Profile, ProfileStatus};
 use ferrolve::{Device, Dtype, Environment, ErrorKind, GpuInfo, Method, NvrtcInfo, Report, Scalar};
 use indicatif::HumanBytes;
 use serde_json::{Value, json};
@@ -36,6 +37,7 @@ pub fn run(asked: ferrolve::Result<Device>, dtype: Option<Type>, summary: &mut S
     let trials: Vec<_> = candidates.map(|candidate| candidate.try_out(dtype.unwrap_or(Type::F32))).collect();
     let devices: Vec<_> = trials.iter().map(|trial| trial.add_to(summary)).collect();
     summary.field("devices", devices);
+    add_profile(&trials, summary);
     if trials[0].outcome.is_ok() && trials[1..].iter().all(|gpu| gpu.outcome.is_err()) {
         summary.append("No GPU is usable, so everything runs on the CPU, which needs nothing more.\n".into());
     }
@@ -87,6 +89,29 @@ fn add_cache(folder: Option<&Path>, summary: &mut Summary) {
     };
     summary.line("cache", line);
     summary.field("cache", json!({ "path": folder, "writable": writable }));
+}
+
+fn add_profile(trials: &[Trial], summary: &mut Summary) {
+    let profile = Profile::user();
+    let usable =
+        trials.iter().filter(|trial| trial.outcome.is_ok()).flat_map(|trial| &trial.candidate.device);
+    let (mut words, mut entries, mut is_complete) = (Vec::new(), Vec::new(), true);
+    for device in usable {
+        let ProfileStatus { hardware, has_model, is_tuned, warning, .. } = profile.status(device);
+        let basis = if has_model { "a trained model" } else { "bytes moved" };
+        words.push(if is_tuned { format!("{device} is tuned") } else { format!("{device} goes by {basis}") });
+        entries.push(json!({
+            "device": device.to_string(), "hardware": hardware, "model": has_model, "tuned": is_tuned, "warning": warning,
+        }));
+        is_complete &= is_tuned;
+        warning.into_iter().for_each(|warning| summary.warn(warning));
+    }
+    let path = profile.path().map(|path| path.display().to_string());
+    summary.line("profile", format_args!("{}; {}", path.as_deref().unwrap_or("none"), words.join(", ")));
+    if !is_complete && path.is_some() {
+        summary.line("", "optional: `ferrolve tune` fits sparse products to this machine, in under a minute");
+    }
+    summary.field("profile", json!({ "path": path, "devices": entries }));
 }
 
 /// A device that the machine seems to have.

@@ -6,7 +6,10 @@
 mod convert;
 mod doctor;
 mod factor;
+mod inspect;
 mod solve;
+mod spmv;
+mod tune;
 
 use crate::args::{Cli, Command};
 use crate::failure::{Failure, Result};
@@ -20,6 +23,9 @@ pub fn run(Cli { command, common }: &Cli, summary: &mut Summary) -> Result<()> {
     match command {
         Command::Solve(args) => solve::run(args, &device?, common.dtype, summary),
         Command::Factor(args) => factor::run(args, &device?, common.dtype, summary),
+        Command::Spmv(args) => spmv::run(args, &device?, common.dtype, summary),
+        Command::Inspect(args) => inspect::run(args, &device?, common.dtype, summary),
+        Command::Tune(args) => tune::run(args, &device?, common.dtype, summary),
         // Converting is host work, but a device that is asked for has to exist, as everywhere.
         Command::Convert(args) => convert::run(args, device.map(|_| common.dtype)?, summary),
         Command::Doctor => doctor::run(device, common.dtype, summary),

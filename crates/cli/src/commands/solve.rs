@@ -3,34 +3,12 @@
 use ferrolve::{Device, Method, Scalar, Solution, SolveOptions, io};
 
 use crate::args::{Solve, SolveMethod};
+use crate::columns::Form;
 use crate::failure::{Failure, Result};
 use crate::input::Input;
+use crate::ones;
 use crate::scalar::{Type, with_scalar};
 use crate::summary::Summary;
-use crate::{ones, preview};
-
-/// How the right-hand sides are laid out.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
-    Columns,
-    Vector,
-    /// One vector, typed on one line.
-    Row,
-}
-
-impl Form {
-    /// How `b` fits a matrix of order `n`.
-    fn of(b: &Input, n: usize) -> Result<Self> {
-        match b.shape() {
-            (rows, _) if rows == n => Ok(if b.source.is_vector() { Self::Vector } else { Self::Columns }),
-            (1, cols) if cols == n => Ok(Self::Row),
-            (rows, cols) => Err(Failure::invalid(format!(
-                "{}: the right-hand side is {rows} x {cols}, but must have {n} rows, as the matrix has",
-                b.name
-            ))),
-        }
-    }
-}
 
 /// A and B, with shapes that fit.
 struct System {
@@ -43,7 +21,12 @@ pub fn run(args: &Solve, device: &Device, dtype: Option<Type>, summary: &mut Sum
     args.output.iter().try_for_each(io::check_output)?;
     let a = Input::open_square(&args.a, &args.factoring, summary)?;
     let b = args.b.as_deref().map(|b| Input::open(b, summary)).transpose()?;
-    let form = b.as_ref().map_or(Ok(Form::Vector), |b| Form::of(b, a.source.rows()))?;
+    let n = a.source.rows();
+    let form = Form::of(b.as_ref(), n).map_err(|(name, rows, cols)| {
+        Failure::invalid(format!(
+            "{name}: the right-hand side is {rows} x {cols}, but must have {n} rows, as the matrix has"
+        ))
+    })?;
     let stored = [&a, b.as_ref().unwrap_or(&a)].map(|input| input.source.dtype());
     with_scalar!(dtype.unwrap_or(Type::holding(&stored)), solve(args, device, System { a, b, form }, summary))
 }
@@ -63,20 +46,14 @@ fn solve<T: Scalar>(args: &Solve, device: &Device, system: System, summary: &mut
     let b = b.map(|b| b.read::<T>(summary)).transpose()?;
     let a = a.read_square::<T>(&args.factoring, summary)?;
     let b = b.map_or_else(|| summary.stage("read", "forming A·1", || ones::right_hand_side(&a)), Ok)?;
-    let b = if form == Form::Row { b.view().transposed() } else { b.view() };
+    let b = form.columns(&b);
 
     let Solution { x, report, .. } = summary
         .stage("solve", "solving", || device.solve_with(&a, b, &options(args)))
         .map_err(|error| matrix.explain(error))?;
     let forward_error = b_name.is_none().then(|| ones::error(&x)).transpose()?;
 
-    match &args.output {
-        Some(path) => summary.stage("write", &format!("writing {}", path.display()), || match form {
-            Form::Columns => io::write(path, &x),
-            Form::Vector | Form::Row => io::write_vector(path, &x),
-        })?,
-        None => summary.append(preview::solution(&x)?),
-    }
+    form.deliver("solution", &x, args.output.as_deref(), summary)?;
 
     matrix.add_to(summary);
     let b_name = b_name.as_deref().unwrap_or("A·1");

@@ -63,6 +63,7 @@ impl Folder {
         let program = env::var_os("FERROLVE_BIN").unwrap_or(env!("CARGO_BIN_EXE_ferrolve").into());
         let mut command = Command::new(Path::new(&program).canonicalize().unwrap());
         command.args(args.split_whitespace()).current_dir(&self.0).stdin(Stdio::null());
+        command.env("FERROLVE_PROFILE", self.path("profile.json"));
         command
     }
 

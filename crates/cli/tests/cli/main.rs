@@ -7,4 +7,5 @@ mod failures;
 mod harness;
 mod matrices;
 mod solve;
+mod sparse;
 mod usage;

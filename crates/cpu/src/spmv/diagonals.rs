@@ -313,11 +313,12 @@ impl<T: Element, S: Simd, L: Layout> Piece<'_, T, S, L> {
         for k in (0..inside.start).chain(inside.end..self.offsets.len()) {
             let first_col = self.first as i64 + i64::from(self.offsets[k]);
             let clip = |col: i64| (col - first_col).clamp(0, sums.len() as i64) as usize;
-            for row in clip(0)..clip(self.x.len() as i64) {
+            let rows = clip(0)..clip(self.x.len() as i64);
+            for (row, sum) in rows.clone().zip(&mut sums[rows]) {
                 let within = row % strip::<T>();
                 let value = self.values[self.layout.place(row - within, k).wrapping_add(within)];
                 let value = if self.layout.is_conjugated(k) { value.conjugate() } else { value };
-                sums[row] += value * self.x[(first_col + row as i64) as usize];
+                *sum += value * self.x[(first_col + row as i64) as usize];
             }
         }
     }

@@ -75,8 +75,9 @@ impl<T: Scalar> Product<T, OnGpu> for GpuProduct<T> {
     fn seconds(&self, x: View<'_, T, OnGpu>, y: ViewMut<'_, T, OnGpu>, budget: f64) -> Result<f64> {
         let _alone = self.in_use.write();
         let vectors = self.vectors(T::from_f64(1.0), x, T::default(), y);
-        // SAFETY: as above; the timer waits for our stream first, and for its own before it returns.
-        self.gpu.seconds_by_replay(budget, |gpu| unsafe { self.matrix.launch(gpu, vectors) })
+        // SAFETY: as above; `aside` waits for our stream first, and for its own before it returns.
+        self.gpu
+            .aside(|gpu| gpu.seconds_by_replay(budget, &mut || unsafe { self.matrix.launch(gpu, vectors) }))
     }
 }
 

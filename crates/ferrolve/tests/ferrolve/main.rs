@@ -1,4 +1,4 @@
-//! The tests of dense Cholesky, from the kernels up to the public API.
+//! The tests of the library, from the kernels up to the public API.
 //!
 //! Each test body runs once for each device, in a module of that device's name: `cargo test gpu` selects
 //! all that need a GPU.
@@ -29,3 +29,4 @@ macro_rules! on_devices {
 
 mod api;
 mod kernels;
+mod sparse;

@@ -6,4 +6,4 @@ mod device;
 mod factor;
 mod interop;
 mod matrix;
-mod support;
+pub mod support;

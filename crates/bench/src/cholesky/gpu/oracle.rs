@@ -11,8 +11,8 @@ use ferrolve::{Dtype, c64};
 
 use super::vendor::Vendor;
 use crate::Result;
-use crate::case::Family;
-use crate::check::{Reading, Triangle};
+use crate::cholesky::case::Family;
+use crate::cholesky::check::{Reading, Triangle};
 
 /// The twin of `Matrix` in `oracle.cu`.
 #[derive(Clone, Copy)]

@@ -10,9 +10,9 @@ use ferrolve::io::Source;
 use ferrolve::{CholeskyOptions, Device, MatrixMut, Scalar, c64};
 
 use crate::Result;
-use crate::case::{Case, Task};
-use crate::check::{self, Reading, Triangle};
-use crate::table::{Outcome, Row};
+use crate::cholesky::case::{Case, Task};
+use crate::cholesky::check::{self, Reading, Triangle};
+use crate::cholesky::table::{Outcome, Row};
 use crate::timing::{medians, seconds};
 
 impl<T: Scalar> Triangle for Mat<T> {

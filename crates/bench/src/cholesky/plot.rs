@@ -1,20 +1,24 @@
-//! Speed against order, for the plain factorizations and their peers.
+//! Speed against order, for the plain factorizations of the first task and their peers.
 
 use std::path::Path;
 
 use plotters::prelude::*;
 
 use crate::Result;
-use crate::case::Task;
-use crate::table::Row;
+use crate::cholesky::case::Task;
+use crate::cholesky::table::Row;
 
 const COLOURS: [RGBColor; 4] =
     [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115), RGBColor(204, 121, 167)];
 
 pub fn draw(path: &Path, machine: &str, rows: &[Row]) -> Result<()> {
-    let has_no_options = |row: &&Row| row.case.name.split(':').count() == 3 && row.case.task != Task::Solve;
-    let mut rows: Vec<&Row> = rows.iter().filter(has_no_options).collect();
-    let key = |row: &Row| (row.case.task as u8, row.case.dtype as u8);
+    // Odd orders are there to be compared with their neighbours, on which they would lie.
+    let task = rows.iter().map(|row| row.case.task).find(|&task| task != Task::Solve);
+    let is_plain = |row: &&Row| {
+        row.case.name.split(':').count() == 3 && Some(row.case.task) == task && row.case.n.is_multiple_of(2)
+    };
+    let mut rows: Vec<&Row> = rows.iter().filter(is_plain).collect();
+    let key = |row: &Row| row.case.dtype as u8;
     rows.sort_by_key(|row| (key(row), row.case.n));
     let curves: Vec<_> = rows.chunk_by(|a, b| key(a) == key(b)).filter(|curve| curve.len() > 1).collect();
 

@@ -1,39 +1,15 @@
 //! The few calls into cuSOLVER and cuBLAS that the benchmark makes, all on the default stream.
 
 use std::ffi::c_void;
-use std::path::Path;
-use std::{env, ptr};
+use std::ptr;
 
 use ferrolve::Dtype;
 use libloading::Library;
 
 use crate::Result;
+use crate::library::{Handle, call, code, load};
 
-type Handle = *mut c_void;
 const LOWER: i32 = 0;
-
-/// Calls a function by name, with the given argument types, and fails unless its status is 0.
-macro_rules! call {
-    ($library:expr, $name:literal($($argument:expr => $type:ty),* $(,)?)) => {
-        match $library.get::<unsafe extern "C" fn($($type),*) -> i32>($name)?($($argument),*) {
-            0 => Ok::<(), Box<dyn std::error::Error>>(()),
-            status => Err(format!("{} returned status {status}", $name).into()),
-        }
-    };
-}
-
-/// CUDA's number for a type.
-fn code(dtype: Dtype) -> i32 {
-    4 * i32::from(dtype.is_complex()) + i32::from(!dtype.is_single())
-}
-
-fn load(name: &str) -> Result<Library> {
-    let toolkit =
-        Path::new(&env::var_os("CUDA_HOME").unwrap_or("/usr/local/cuda".into())).join("lib64").join(name);
-    // SAFETY: these are NVIDIA's libraries.
-    let library = unsafe { Library::new(name).or_else(|_| Library::new(toolkit)) };
-    library.map_err(|_| format!("{name} was not found; install the CUDA 13 toolkit, or set CUDA_HOME").into())
-}
 
 /// The handles live as long as the process.
 pub struct Vendor {

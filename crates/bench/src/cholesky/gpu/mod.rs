@@ -15,9 +15,9 @@ use ferrolve_dense::cholesky::{self, Schedule};
 use self::oracle::{OnDevice, Oracle, Square};
 use self::vendor::Vendor;
 use crate::Result;
-use crate::case::{Case, Family, Task};
-use crate::check;
-use crate::table::{Outcome, Row};
+use crate::cholesky::case::{Case, Family, Task};
+use crate::cholesky::check;
+use crate::cholesky::table::{Outcome, Row};
 use crate::timing::medians;
 
 /// Seconds of repeats for each side of a case.

@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use ferrolve::Precision;
 use serde::Serialize;
 
-use crate::case::Case;
+use crate::cholesky::case::Case;
 
 pub const HEADER: &str = "\
 | case                                         |  ours, ms | TFLOP/s | peer     |  peer, ms | speed | our error | peer's error |

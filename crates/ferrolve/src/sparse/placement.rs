@@ -1,0 +1,42 @@
+//! Where the work on a sparse matrix runs.
+
+use super::SparseMatrix;
+use crate::device::Job;
+use crate::place::Place;
+use crate::{Device, Result, Scalar};
+
+/// The products to reckon with when the caller has not said.
+const USUAL_PRODUCTS: u64 = 1000;
+/// An entry is bound by memory, and takes as long as this many multiplications of a dense product.
+const ENTRY_COST: f64 = 15.0;
+/// Two transfers and a wait take as long as moving this many bytes.
+const ROUND_TRIP_BYTES: f64 = 4e5;
+
+/// What `work` made, the device that it ran on, and why the CPU took over, if it did.
+///
+/// `Device::auto()` cannot know where the vectors will be. It takes them to be where the matrix came
+/// from, so for a host matrix a GPU must win although x and y cross the link in every product.
+pub(super) fn place<T: Scalar, R>(
+    device: &Device,
+    a: &SparseMatrix<T>,
+    products: Option<u64>,
+    mut work: impl FnMut(Place) -> Result<R>,
+) -> Result<(R, Device, Option<String>)> {
+    let (count, nnz, value) =
+        (products.unwrap_or(USUAL_PRODUCTS) as f64, a.nnz() as f64, size_of::<T>() as f64);
+    let each_product = (a.rows() + a.cols()) as f64 + ROUND_TRIP_BYTES / value;
+    let job = Job {
+        dtype: T::DTYPE,
+        products: count * nnz * ENTRY_COST,
+        traffic: count * each_product + nnz * (1.0 + size_of::<u32>() as f64 / value),
+    };
+    let resident = a.origin.as_ref().and_then(Device::gpu);
+    let ((made, place), fallback) = device.run(resident, job, |place| Ok((work(place)?, place)))?;
+    let device = match (place, &a.origin) {
+        (Place::Cpu, _) => Device::cpu(),
+        _ if device.gpu().is_some() => device.clone(),
+        (_, Some(origin)) => origin.clone(),
+        (Place::Cuda(gpu), None) => Device::cuda(gpu.properties().ordinal)?,
+    };
+    Ok((made, device, fallback))
+}

@@ -1,0 +1,123 @@
+//! Measuring a device, and the user's own matrices on it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use ferrolve_core::Csr;
+use ferrolve_core::kernels::SpmvKernels;
+use ferrolve_io::Source;
+use ferrolve_sparse::{Race, Tuned, samples};
+
+use super::Profile;
+use super::profile::{add, prepare, user_path};
+use crate::place::with_kernels;
+use crate::sparse::Format;
+use crate::{Device, Error, Result, Scalar, SparseMatrix};
+
+/// How far [`Tuner::tune_device`] has come.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress<'a> {
+    /// The steps that are done.
+    pub done: usize,
+    /// All steps.
+    pub total: usize,
+    /// What is measured next.
+    pub activity: &'a str,
+}
+
+/// What timing found for one matrix.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TunedMatrix {
+    /// The fastest format.
+    pub format: Format,
+    /// The seconds of a product in it.
+    pub seconds: f64,
+    /// The format that is chosen without a profile.
+    pub untuned_format: Format,
+    /// The seconds of a product in that.
+    pub untuned_seconds: f64,
+}
+
+/// Times sparse formats and kernel variants, and adds the findings to a profile.
+///
+/// Nothing is stored before [`save`](Self::save). [`Device::auto`] stands for the first GPU, if there is one.
+///
+/// ```
+/// use ferrolve::{Device, Operator, OperatorOptions, io::Source, tuning::Tuner};
+///
+/// let a = Source::open("gallery:poisson2d:50")?.sparse::<f64>()?;
+/// let path = std::env::temp_dir().join(format!("profile-{}.json", std::process::id()));
+/// let mut tuner = Tuner::at(&path)?; // or Tuner::new(), for the profile that is used by default
+/// let found = tuner.tune_matrix(&Device::cpu(), "my grid", &a)?;
+/// let options = OperatorOptions::new().profile(tuner.save()?);
+/// assert_eq!(Operator::with_options(&Device::cpu(), &a, &options)?.format(), found.format);
+/// # std::fs::remove_file(path).unwrap();
+/// # Ok::<(), ferrolve::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Tuner {
+    path: PathBuf,
+    /// By the name of the hardware.
+    findings: BTreeMap<String, Tuned>,
+}
+
+impl Tuner {
+    /// Adds to [the user's profile](Profile::user).
+    pub fn new() -> Result<Self> {
+        let nowhere = "tune: there is no place for a profile; name a file in FERROLVE_PROFILE";
+        Self::at(user_path().ok_or_else(|| Error::invalid(nowhere))?)
+    }
+
+    /// Adds to the profile in this file. A damaged one is replaced. One that cannot be written, is from a
+    /// later release or is no profile at all is an error now, before any long work.
+    pub fn at(path: impl AsRef<Path>) -> Result<Self> {
+        prepare(path.as_ref()).map_err(|error| error.during("tune"))?;
+        Ok(Self { path: path.as_ref().into(), findings: BTreeMap::new() })
+    }
+
+    /// Times generated matrices of several shapes and sizes, which takes some seconds. Later operators run
+    /// the kernel variants that won, and their predicted times are corrected by the measured ones.
+    pub fn tune_device(&mut self, device: &Device, mut progress: impl FnMut(Progress<'_>)) -> Result<()> {
+        let hardware = with_kernels!(device.memory(), |kernels| kernels.hardware());
+        let samples = samples(&hardware);
+        let run = |(done, activity): (usize, &String)| {
+            progress(Progress { done, total: samples.len(), activity });
+            race(device, &Source::open(activity)?.sparse::<f64>()?)
+        };
+        let races = samples.iter().enumerate().map(run).collect::<Result<Vec<_>>>();
+        let kernels = Race::kernel_entries(&races.map_err(|error| error.during("tune"))?);
+        self.findings.entry(hardware.name).or_default().absorb(Tuned { kernels, ..Tuned::default() });
+        Ok(())
+    }
+
+    /// Times one matrix. Later operators recognize it by its type, pattern, symmetry and repeated rows, and
+    /// take the winner. The name is only for people who read the profile.
+    pub fn tune_matrix<T: Scalar>(
+        &mut self,
+        device: &Device,
+        name: &str,
+        a: &SparseMatrix<T>,
+    ) -> Result<TunedMatrix> {
+        let hardware = with_kernels!(device.memory(), |kernels| kernels.hardware());
+        let race = race(device, &a.csr).map_err(|error| error.during("tune"))?;
+        let matrices = vec![race.matrix_entry(name)];
+        self.findings.entry(hardware.name).or_default().absorb(Tuned { matrices, ..Tuned::default() });
+        Ok(TunedMatrix {
+            format: race.winner.candidate.format,
+            seconds: race.winner.seconds,
+            untuned_format: race.untuned.candidate.format,
+            untuned_seconds: race.untuned.seconds,
+        })
+    }
+
+    /// Adds the findings to what the file holds by now, and replaces it in one step.
+    pub fn save(self) -> Result<Profile> {
+        add(&self.path, self.findings).map_err(|error| error.during("tune"))
+    }
+}
+
+fn race<T: Scalar>(device: &Device, a: &Csr<T>) -> Result<Race> {
+    with_kernels!(device.memory(), |kernels| Race::run(&kernels, a))
+}
