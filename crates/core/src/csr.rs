@@ -36,21 +36,26 @@ impl<T: Scalar> Csr<T> {
         if columns.len() != nnz {
             return Err(Error::invalid(format!("{} columns were given for {nnz} values", columns.len())));
         }
-        if row_offsets.len().checked_sub(1) != Some(rows)
-            || (row_offsets[0], row_offsets[rows]) != (0, nnz)
-            || !row_offsets.par_windows(2).with_min_len(RUN).all(|ends| ends[0] <= ends[1])
-        {
-            let message = format!("{rows} rows need one offset each and one more, rising from 0 to {nnz}");
-            return Err(Error::invalid(message));
+        let misfit = || {
+            Error::invalid(format!("{rows} rows need one offset each and one more, rising from 0 to {nnz}"))
+        };
+        if row_offsets.len().checked_sub(1) != Some(rows) || (row_offsets[0], row_offsets[rows]) != (0, nnz) {
+            return Err(misfit());
         }
-        let matrix = Self { cols, row_offsets, columns, values };
-        let fits = |row: &[u32]| increases(row) && row.last().is_none_or(|&last| (last as usize) < cols);
-        match (0..rows).into_par_iter().with_min_len(RUN).find_first(|&row| !fits(matrix.row(row).0)) {
-            Some(row) => {
-                Err(Error::invalid(format!("the columns of row {row} must increase and stay below {cols}")))
+        let band = (RUN * rows / nnz.max(1)).max(1);
+        let first_fault = |top: usize| {
+            let offsets = &row_offsets[top..=rows.min(top + band)];
+            if !offsets.is_sorted() || offsets[offsets.len() - 1] > nnz {
+                return Some(misfit());
             }
-            None => Ok(matrix),
-        }
+            if are_in_order(offsets, &columns, cols) {
+                return None;
+            }
+            let row = top + offsets.windows(2).position(|ends| !are_in_order(ends, &columns, cols))?;
+            Some(Error::invalid(format!("the columns of row {row} must increase and stay below {cols}")))
+        };
+        let fault = (0..rows).into_par_iter().step_by(band).find_map_first(first_fault);
+        fault.map_or(Ok(Self { cols, row_offsets, columns, values }), Err)
     }
 
     /// Aᴴ.
@@ -295,6 +300,19 @@ fn expand<T: Copy>(run: &[(u32, u32, T)], reflect: Option<fn(T) -> T>, mut visit
             visit(col as usize, row, reflect(value));
         }
     }
+}
+
+/// Whether the rows between these rising offsets have increasing columns below `cols`. Then the columns fall
+/// only where a row starts, which can be counted without a branch for each row.
+fn are_in_order(offsets: &[usize], columns: &[u32], cols: usize) -> bool {
+    let (start, end) = (offsets[0], offsets[offsets.len() - 1]);
+    let Some(later) = columns.get(start + 1..end) else { return true };
+    let all = &columns[start..end];
+    let falls = all.iter().zip(later).filter(|(col, next)| col >= next).count();
+    let starts_falling =
+        |ends: &&[usize]| start < ends[0] && ends[0] < ends[1] && columns[ends[0] - 1] >= columns[ends[0]];
+    falls == offsets.windows(2).filter(starts_falling).count()
+        && all.iter().fold(true, |fits, &col| fits & (col < cols as u32))
 }
 
 fn increases(columns: &[u32]) -> bool {

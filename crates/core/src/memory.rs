@@ -1,6 +1,7 @@
 //! Host allocations that are refused, rather than fatal, when they cannot fit.
 
 use bytemuck::Zeroable;
+use rayon::prelude::*;
 use sysinfo::{MemoryRefreshKind, System};
 
 use crate::{Error, ErrorKind, Result};
@@ -35,14 +36,53 @@ pub fn check(bytes: u128, what: impl std::fmt::Display) -> Result<()> {
     }
 }
 
+fn refused(bytes: u128, what: impl std::fmt::Display) -> Error {
+    let message = format!("{what} needs {} of host memory, which the system refused", readable(bytes));
+    Error::new(ErrorKind::OutOfMemory, message)
+}
+
 /// `len` zeros, or an error that names `what`.
 pub fn zeros<T: Zeroable>(len: u128, what: impl std::fmt::Display) -> Result<Vec<T>> {
     let bytes = len.saturating_mul(size_of::<T>() as u128);
     check(bytes, &what)?;
-    usize::try_from(len).ok().and_then(|len| bytemuck::try_zeroed_vec(len).ok()).ok_or_else(|| {
-        let message = format!("{what} needs {} of host memory, which the system refused", readable(bytes));
-        Error::new(ErrorKind::OutOfMemory, message)
-    })
+    let mut zeros = usize::try_from(len)
+        .ok()
+        .and_then(|len| bytemuck::try_zeroed_vec(len).ok())
+        .ok_or_else(|| refused(bytes, what))?;
+    ask_for_huge_pages(&mut zeros);
+    Ok(zeros)
+}
+
+/// Huge pages fault 512 times less, and keep the prefetchers from stopping every 4 KiB.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages<T>(array: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let start = array.as_mut_ptr().cast::<libc::c_void>();
+    let skipped = start.addr().wrapping_neg() % HUGE_PAGE;
+    let len = size_of_val(array).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if len > 0 {
+        // SAFETY: the pages lie in the array, and the advice changes no contents. A refusal costs only speed.
+        unsafe { libc::madvise(start.byte_add(skipped), len, libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages<T>(_: &mut [T]) {}
+
+/// Each of `from`, converted on all threads.
+pub fn converted<A: Copy + Sync, B: Send>(
+    from: &[A],
+    what: impl std::fmt::Display,
+    convert: impl Fn(A) -> B + Sync,
+) -> Result<Vec<B>> {
+    const TASK: usize = 1 << 14;
+    let (bytes, mut all) = (from.len() as u128 * size_of::<B>() as u128, Vec::new());
+    check(bytes, &what)?;
+    // Zeros would cost a pass on one thread whenever the allocator reuses memory.
+    all.try_reserve_exact(from.len()).map_err(|_| refused(bytes, what))?;
+    ask_for_huge_pages(all.spare_capacity_mut());
+    from.par_iter().with_min_len(TASK).map(|&from| convert(from)).collect_into_vec(&mut all);
+    Ok(all)
 }
 
 /// A byte count as people read it, such as `1.5 GiB`.

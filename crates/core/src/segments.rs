@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use crate::memory::zeros;
 use crate::{Csr, Result, Scalar};
 
 /// The fewest rows in a segment: a warp's. Every height is this times a power of two.
@@ -119,39 +120,59 @@ impl Segments {
         common
     }
 
-    /// Collects the entries that are left out.
+    /// The places in a row's arrays of the entries that are left out.
+    fn left_out_of<'a>(&'a self, row: usize, columns: &'a [u32]) -> impl Iterator<Item = usize> + 'a {
+        let mut listed = self.offsets_of(row / self.height);
+        let count = if lies_on(columns, row, listed) { 0 } else { columns.len() };
+        (0..count).filter(move |&at| seek(&mut listed, columns[at] as i32 - row as i32).is_none())
+    }
+
+    /// Collects the entries that are left out: counts them by bands of rows, and fills each band's share.
     pub fn remainder<T: Scalar>(&self, a: &Csr<T>) -> Result<Remainder<T>> {
-        const ROWS_TO_A_TASK: usize = 4096;
-        let collect = |first: usize| {
-            let mut found = Vec::new();
-            for row in first..a.rows().min(first + ROWS_TO_A_TASK) {
-                let (columns, values) = a.row(row);
-                let mut listed = self.offsets_of(row / self.height);
-                for (&col, &value) in columns.iter().zip(values) {
-                    if seek(&mut listed, col as i32 - row as i32).is_none() {
-                        found.push((row as u32, col, value));
-                    }
-                }
-            }
-            found
+        const ENTRIES_TO_A_TASK: usize = 1 << 14;
+        const WHAT: &str = "the remainder of a sparse matrix";
+        let height = (ENTRIES_TO_A_TASK * a.rows() / a.nnz().max(1)).max(1);
+        let count = |first: usize| -> Vec<(u32, u32)> {
+            let entries = |row: usize| (row as u32, self.left_out_of(row, a.row(row).0).count() as u32);
+            (first..a.rows().min(first + height)).map(entries).filter(|&(_, count)| count > 0).collect()
         };
         let scanned = if self.left_out == 0 { 0 } else { a.rows() };
-        let found: Vec<_> = (0..scanned).into_par_iter().step_by(ROWS_TO_A_TASK).map(collect).collect();
+        let bands: Vec<_> = (0..scanned).into_par_iter().step_by(height).map(count).collect();
 
-        let (mut rows, mut row_offsets) = (Vec::new(), Vec::new());
+        let listed = bands.iter().map(Vec::len).sum::<usize>() as u128;
+        let (mut rows, mut row_offsets) = (zeros(listed, WHAT)?, zeros(listed + 1, WHAT)?);
         let (mut columns, mut values) =
-            (Vec::with_capacity(self.left_out), Vec::with_capacity(self.left_out));
-        for (row, col, value) in found.into_iter().flatten() {
-            if rows.last() != Some(&row) {
-                rows.push(row);
-                row_offsets.push(columns.len());
+            (zeros(self.left_out as u128, WHAT)?, zeros(self.left_out as u128, WHAT)?);
+        let (mut rest, mut before) =
+            ((&mut rows[..], &mut row_offsets[1..], &mut columns[..], &mut values[..]), 0);
+        let share = |band: &Vec<(u32, u32)>| {
+            let entries: usize = band.iter().map(|&(_, count)| count as usize).sum();
+            before += entries;
+            let by_row = rest.0.split_off_mut(..band.len()).zip(rest.1.split_off_mut(..band.len()));
+            let by_entry = rest.2.split_off_mut(..entries).zip(rest.3.split_off_mut(..entries));
+            (before - entries, by_row.zip(by_entry).expect("the builder counted these entries"))
+        };
+        let shares: Vec<_> = bands.iter().map(share).collect();
+        shares.into_par_iter().zip(&bands).for_each(|((before, ((rows, ends), (columns, values))), band)| {
+            let mut filled = 0;
+            for (i, &(row, _)) in band.iter().enumerate() {
+                let (its_columns, its_values) = a.row(row as usize);
+                for at in self.left_out_of(row as usize, its_columns) {
+                    (columns[filled], values[filled]) = (its_columns[at], its_values[at]);
+                    filled += 1;
+                }
+                (rows[i], ends[i]) = (row, before + filled);
             }
-            columns.push(col);
-            values.push(value);
-        }
-        row_offsets.push(columns.len());
+        });
         Ok(Remainder { entries: Csr::new(rows.len(), a.cols(), row_offsets, columns, values)?, rows })
     }
+}
+
+/// Whether a row has an entry on each of these diagonals, and no other. Most rows of a stencil do.
+#[inline]
+fn lies_on(columns: &[u32], row: usize, offsets: &[i32]) -> bool {
+    let agrees = |same: bool, (&col, &offset): (&u32, &i32)| same & (col as i32 - row as i32 == offset);
+    columns.len() == offsets.len() && columns.iter().zip(offsets).fold(true, agrees)
 }
 
 /// Moves along an increasing list, and if it holds `offset`, returns how many offsets come after that.
@@ -175,6 +196,10 @@ impl<T: Scalar> Csr<T> {
     pub fn spread(&self, rows: Range<usize>, offsets: &[i32], out: &mut [T], pitch: usize) {
         for row in rows.start..rows.end.min(self.rows()) {
             let ((columns, values), mut listed) = (self.row(row), offsets);
+            if lies_on(columns, row, offsets) {
+                values.iter().enumerate().for_each(|(k, &value)| out[k * pitch + row - rows.start] = value);
+                continue;
+            }
             for (&col, &value) in columns.iter().zip(values) {
                 if let Some(after) = seek(&mut listed, col as i32 - row as i32) {
                     out[(offsets.len() - 1 - after) * pitch + row - rows.start] = value;

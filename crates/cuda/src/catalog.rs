@@ -208,6 +208,12 @@ impl Kernel {
         }
     }
 
+    /// Whether it may be launched before the kernel ahead of it has ended, which it then awaits itself.
+    /// The diagonal kernel loses by it on matrices that fit in cache.
+    pub(crate) fn starts_early(self, target: Target) -> bool {
+        target.is_hopper() && matches!(self.routine, Routine::Rows { .. } | Routine::Balanced)
+    }
+
     /// Its dynamic shared memory. A kernel that needs more does not compile.
     pub fn shared_bytes(self, target: Target) -> usize {
         match self.routine {
@@ -232,6 +238,7 @@ impl Kernel {
             ("THREADS", self.threads(target)),
             ("SHARED_BYTES", self.shared_bytes(target)),
             ("HOPPER", target.is_hopper().into()),
+            ("STARTS_EARLY", self.starts_early(target).into()),
             ("PACKED", (self.operands() != Operands::Direct).into()),
             ("PLANES", self.operands().planes()),
             ("CONJUGATE_RIGHT", (!plain).into()),

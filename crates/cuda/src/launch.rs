@@ -71,6 +71,7 @@ pub(crate) struct Function {
     handle: sys::CUfunction,
     threads: u32,
     shared_bytes: u32,
+    starts_early: bool,
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -114,7 +115,8 @@ impl Gpu {
         };
         let (threads, shared_bytes) =
             (kernel.threads(self.target) as u32, kernel.shared_bytes(self.target) as u32);
-        let function = Function { handle, threads, shared_bytes };
+        let function =
+            Function { handle, threads, shared_bytes, starts_early: kernel.starts_early(self.target) };
         Ok(*lock(&self.shared.functions).entry(key).or_insert(function))
     }
 
@@ -151,20 +153,27 @@ impl Gpu {
         }
         let blocks =
             i32::try_from(blocks).map_err(|_| Error::invalid("the matrix has too many tiles for the GPU"))?;
-        let (grid, block) = ((blocks as u32, 1, 1), (function.threads, 1, 1));
+        let mut early = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: [0; _],
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let config = sys::CUlaunchConfig {
+            gridDimX: blocks as u32,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: function.threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: function.shared_bytes,
+            hStream: self.stream(),
+            attrs: &mut early,
+            numAttrs: function.starts_early.into(),
+        };
         let mut pointers = arguments.map(|argument| ptr::from_ref(argument).cast::<c_void>().cast_mut());
         let _current = self.enter()?;
         // SAFETY: the caller vouches for the arguments, which the driver copies before it returns.
-        unsafe {
-            result::launch_kernel(
-                function.handle,
-                grid,
-                block,
-                function.shared_bytes,
-                self.stream(),
-                &mut pointers,
-            )
-        }
-        .doing("launching a kernel")
+        unsafe { sys::cuLaunchKernelEx(&config, function.handle, pointers.as_mut_ptr(), ptr::null_mut()) }
+            .doing("launching a kernel")
     }
 }

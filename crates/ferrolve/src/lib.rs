@@ -45,7 +45,11 @@ pub use solve::{Solution, SolveOptions};
 pub use sparse::{Operator, OperatorOptions, SparseMatrix};
 pub use workspace::Workspace;
 
-/// The README's snippets run as doctests.
+/// The manual's snippets run as doctests.
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/sparse.md")]
+struct SparseManual;

@@ -14,8 +14,10 @@ use crate::features::{DiagonalFeatures, Features, Moments};
 use crate::repeats::Repeats;
 use crate::symmetry::Symmetry;
 
-/// Rows to a task. It is fixed, so that nothing found depends on the number of threads.
+/// The most rows to a task, and about how many entries it gets where rows are long. Nothing found depends on
+/// the number of threads.
 const RUN: usize = 64 * HACK;
+const RUN_ENTRIES: usize = 1 << 14;
 /// Hacks that are looked at to judge whether a matrix has diagonals at all.
 const SAMPLES: usize = 64;
 /// An entry counts as lined up when this many rows of its hack share its offset.
@@ -43,7 +45,26 @@ pub(crate) struct Tally {
 
 /// Sorts by offset, and adds up the tallies of each.
 pub(crate) fn combine(tallies: &mut Vec<Tally>) {
-    tallies.sort_unstable_by_key(|tally| tally.offset);
+    // Most offsets come many times. Those that are still in a small table are added up before the sort.
+    const SLOT_BITS: u32 = 9;
+    let (mut places, mut kept) = ([0u32; 1 << SLOT_BITS], 0);
+    for next in 0..tallies.len() {
+        let tally = tallies[next];
+        let place =
+            &mut places[((tally.offset as u32).wrapping_mul(0x9e37_79b9) >> (32 - SLOT_BITS)) as usize];
+        if (*place as usize) < kept && tallies[*place as usize].offset == tally.offset {
+            tallies[*place as usize].entries += tally.entries;
+        } else {
+            (tallies[kept], *place) = (tally, kept as u32);
+            kept += 1;
+        }
+    }
+    tallies.truncate(kept);
+    if tallies.len() > RUN_ENTRIES {
+        tallies.par_sort_unstable_by_key(|tally| tally.offset);
+    } else {
+        tallies.sort_unstable_by_key(|tally| tally.offset);
+    }
     tallies.dedup_by(|next, kept| {
         next.offset == kept.offset && {
             kept.entries += next.entries;
@@ -100,7 +121,7 @@ fn hack_rows(hack: usize, rows: usize) -> Range<usize> {
 
 /// The share of entries that are lined up, in a sample of hacks.
 fn sample<T: Scalar>(a: &Csr<T>) -> f64 {
-    const LONGEST: usize = 1 << 13;
+    const LONGEST: usize = 1 << 11;
     let hacks = a.rows().div_ceil(HACK);
     let count = |sample: usize| {
         // Steps of the golden ratio fall in step with no grid.
@@ -127,7 +148,7 @@ fn sample<T: Scalar>(a: &Csr<T>) -> f64 {
         // Each hack has one vote, so that a dense row in the sample does not speak for the matrix.
         if tallies.is_empty() { 1.0 } else { entries(enough) / entries(0) }
     };
-    let votes: Vec<f64> = (0..hacks.min(SAMPLES)).into_par_iter().with_min_len(8).map(count).collect();
+    let votes: Vec<f64> = (0..hacks.min(SAMPLES)).into_par_iter().with_min_len(2).map(count).collect();
     votes.iter().sum::<f64>() / votes.len().max(1) as f64
 }
 
@@ -160,6 +181,8 @@ impl Run {
 #[derive(Debug)]
 pub(crate) struct Structure {
     runs: Vec<Run>,
+    /// The logarithm of the hacks in a run.
+    run_bits: u32,
     /// Over the whole matrix.
     pub diagonals: Vec<Tally>,
 }
@@ -167,7 +190,7 @@ pub(crate) struct Structure {
 impl Structure {
     /// The diagonals of one hack.
     pub fn hack(&self, hack: usize) -> &[Tally] {
-        self.runs[hack / (RUN / HACK)].hack(hack % (RUN / HACK))
+        self.runs[hack >> self.run_bits].hack(hack & ((1 << self.run_bits) - 1))
     }
 }
 
@@ -196,7 +219,9 @@ impl ValueQuestions {
 
     fn ask<T: Scalar>(&self, a: &Csr<T>, rows: Range<usize>) -> Option<Repeats> {
         self.symmetry.check(a, rows.clone());
-        let repeats = (!self.repeats_little.load(Relaxed)).then(|| Repeats::find(a, rows))?;
+        // It takes some hundreds of rows to see that they do not repeat, so one short run speaks for the next.
+        let is_asked = rows.start.is_multiple_of(RUN) && !self.repeats_little.load(Relaxed);
+        let repeats = is_asked.then(|| Repeats::find(a, rows.start..a.rows().min(rows.start + RUN)))?;
         self.repeats_little.fetch_or(repeats.is_none(), Relaxed);
         repeats
     }
@@ -206,14 +231,19 @@ impl ValueQuestions {
         a: &Csr<T>,
         repeats: Vec<Option<Repeats>>,
     ) -> (Option<Mirror>, Option<Dictionary>) {
-        let repeats =
-            repeats.into_iter().collect::<Option<Vec<_>>>().filter(|_| !self.repeats_little.into_inner());
+        let repeats = (!self.repeats_little.into_inner()).then(|| repeats.into_iter().flatten().collect());
         (self.symmetry.verdict(), repeats.and_then(|repeats| Repeats::merge(a, repeats)))
     }
 }
 
-fn runs(rows: usize) -> impl IndexedParallelIterator<Item = Range<usize>> {
-    (0..rows).into_par_iter().step_by(RUN).map(move |first| first..rows.min(first + RUN))
+/// The rows of a task: a power of two, from a hack up to `RUN`.
+fn run_rows<T: Scalar>(a: &Csr<T>) -> usize {
+    (RUN_ENTRIES * a.rows() / a.nnz().max(1)).next_power_of_two().clamp(HACK, RUN)
+}
+
+fn runs<T: Scalar>(a: &Csr<T>) -> impl IndexedParallelIterator<Item = Range<usize>> {
+    let (rows, run) = (a.rows(), run_rows(a));
+    (0..rows).into_par_iter().step_by(run).map(move |first| first..rows.min(first + run))
 }
 
 impl Analysis {
@@ -233,13 +263,13 @@ impl Analysis {
                 Moments::of(a.row_offsets()[rows.start..=rows.end].windows(2).map(|pair| pair[1] - pair[0]));
             (lengths, (thorough.then(|| Run::new(a, rows.clone())), questions.ask(a, rows)))
         };
-        let (lengths, (runs, repeats)): (Vec<_>, (Vec<_>, Vec<_>)) = runs(rows).map(look).unzip();
+        let (lengths, (runs, repeats)): (Vec<_>, (Vec<_>, Vec<_>)) = runs(a).map(look).unzip();
 
         let (mirror, dictionary) = questions.answers(a, repeats);
         let structure = thorough.then(|| {
             let (runs, mut diagonals) = (runs.into_iter().flatten().collect::<Vec<_>>(), Vec::new());
             add_up(runs.iter().map(|run| &run.total[..]), &mut diagonals);
-            Structure { runs, diagonals }
+            Structure { runs, run_bits: (run_rows(a) / HACK).ilog2(), diagonals }
         });
         let lengths = lengths.into_iter().fold(Moments::default(), Moments::join);
         let diagonal = structure.as_ref().map(|structure| {
@@ -261,7 +291,7 @@ impl Analysis {
     /// Looks again at the values alone, for a matrix with the same pattern. Only what is asked about can hold.
     pub fn update_values<T: Scalar>(&mut self, a: &Csr<T>, mirror: bool, dictionary: bool) {
         let questions = ValueQuestions::new(a, mirror, dictionary);
-        let repeats = runs(a.rows()).map(|rows| questions.ask(a, rows)).collect();
+        let repeats = runs(a).map(|rows| questions.ask(a, rows)).collect();
         (self.mirror, self.dictionary) = questions.answers(a, repeats);
         self.note_values();
     }

@@ -1,8 +1,10 @@
 //! The diagonal formats, each a policy that says which diagonals each segment stores.
 
-use std::collections::HashMap;
+use std::hash::BuildHasher;
 
 use ferrolve_core::{HACK, Patterns, Segments};
+use foldhash::HashMap;
+use rayon::prelude::*;
 
 use crate::analysis::{Analysis, Structure, Tally, add_up};
 use crate::candidate::structure_bytes;
@@ -10,18 +12,54 @@ use crate::candidate::structure_bytes;
 /// The height of segments wherever a format does not say otherwise: a thread block's rows.
 const TALL: usize = 8 * HACK;
 
-/// Cuts the rows into segments, and asks `choose` for the offsets of each, given its number.
-fn segments(analysis: &Analysis, height: usize, mut choose: impl FnMut(usize, &mut Vec<i32>)) -> Segments {
-    let (mut patterns, mut known) = (Patterns::default(), HashMap::<Vec<i32>, u32>::new());
-    let (mut offsets, mut last) = (Vec::new(), None);
-    let pattern_of = (0..analysis.features.rows.div_ceil(height)).map(|segment| {
-        offsets.clear();
-        choose(segment, &mut offsets);
-        let seen =
-            last.filter(|&last| patterns.get(last) == offsets).or_else(|| known.get(&offsets).copied());
-        *last.insert(seen.unwrap_or_else(|| *known.entry(offsets.clone()).or_insert(patterns.push(&offsets))))
-    });
-    Segments { height, pattern_of: pattern_of.collect(), patterns, order: None, left_out: 0 }
+/// What one task found for consecutive segments.
+#[derive(Default)]
+struct Stretch {
+    /// A list for each run of segments that have the same,
+    lists: Patterns,
+    /// with its hash and the length of the run.
+    runs: Vec<(u64, usize)>,
+    left_out: usize,
+}
+
+/// Cuts the rows into segments, and asks `choose` for the offsets of each, given its number and some room
+/// to work in. It returns how many entries they leave out.
+fn segments(
+    analysis: &Analysis,
+    height: usize,
+    choose: impl Fn(usize, &mut Vec<Tally>, &mut Vec<i32>) -> usize + Sync,
+) -> Segments {
+    const ENTRIES_TO_A_TASK: usize = 1 << 16;
+    let (count, hasher) = (analysis.features.rows.div_ceil(height), foldhash::fast::RandomState::default());
+    let task = (ENTRIES_TO_A_TASK * count / analysis.features.nnz.max(1)).max(1);
+    let stretch = |first: usize| {
+        let (mut found, mut room, mut offsets) = (Stretch::default(), Vec::new(), Vec::new());
+        for segment in first..count.min(first + task) {
+            offsets.clear();
+            found.left_out += choose(segment, &mut room, &mut offsets);
+            match found.runs.last_mut() {
+                Some((_, run)) if found.lists.get(found.lists.count() as u32 - 1) == offsets => *run += 1,
+                _ => {
+                    found.lists.push(&offsets);
+                    found.runs.push((hasher.hash_one(&offsets), 1));
+                }
+            }
+        }
+        found
+    };
+    let stretches: Vec<Stretch> = (0..count).into_par_iter().step_by(task).map(stretch).collect();
+
+    let (mut patterns, mut pattern_of) = (Patterns::default(), Vec::with_capacity(count));
+    let mut known = HashMap::<u64, u32>::default();
+    for Stretch { lists, runs, .. } in &stretches {
+        for (list, &(hash, run)) in (0..).map(|list| lists.get(list)).take(runs.len()).zip(runs) {
+            let seen = *known.entry(hash).or_insert_with(|| patterns.push(list));
+            let pattern = if patterns.get(seen) == list { seen } else { patterns.push(list) };
+            pattern_of.extend(std::iter::repeat_n(pattern, run));
+        }
+    }
+    let left_out = stretches.iter().map(|stretch| stretch.left_out).sum();
+    Segments { height, patterns, pattern_of, order: None, left_out }
 }
 
 /// Segments that all store the diagonals of the matrix that `keep` accepts.
@@ -41,21 +79,21 @@ fn own_lists(
     analysis: &Analysis,
     structure: &Structure,
     height: usize,
-    keep: impl Fn(usize, usize) -> bool,
+    keep: impl Fn(usize, usize) -> bool + Sync,
 ) -> Segments {
-    let (rows, mut tallies, mut left_out) = (analysis.features.rows, Vec::new(), 0);
-    let built = segments(analysis, height, |segment, offsets| {
-        let (first, end) = (segment * height, rows.min((segment + 1) * height));
-        add_up((first / HACK..end.div_ceil(HACK)).map(|hack| structure.hack(hack)), &mut tallies);
-        for tally in &tallies {
+    segments(analysis, height, |segment, tallies, offsets| {
+        let (first, end) = (segment * height, analysis.features.rows.min((segment + 1) * height));
+        add_up((first / HACK..end.div_ceil(HACK)).map(|hack| structure.hack(hack)), tallies);
+        let mut left_out = 0;
+        for tally in tallies {
             if keep(tally.entries as usize, end - first) {
                 offsets.push(tally.offset);
             } else {
                 left_out += tally.entries as usize;
             }
         }
-    });
-    Segments { left_out, ..built }
+        left_out
+    })
 }
 
 /// DIA (Bell and Garland 2009): one list of all diagonals.
@@ -77,10 +115,11 @@ pub(crate) fn hdc(analysis: &Analysis, structure: &Structure) -> Segments {
 /// BRCSD-I: the list changes only where a diagonal enters or leaves the matrix.
 fn brcsd_1(analysis: &Analysis, structure: &Structure) -> Segments {
     let (rows, cols, all) = (analysis.features.rows, analysis.features.cols as i64, &structure.diagonals);
-    segments(analysis, TALL, |segment, offsets| {
+    segments(analysis, TALL, |segment, _, offsets| {
         let (first, last) = ((segment * TALL) as i64, rows.min((segment + 1) * TALL) as i64 - 1);
         let position = |offset: i64| all.partition_point(|tally| i64::from(tally.offset) < offset);
         offsets.extend(all[position(-last)..position(cols - first)].iter().map(|tally| tally.offset));
+        0
     })
 }
 
@@ -107,10 +146,9 @@ pub(crate) fn drm(analysis: &Analysis, structure: &Structure) -> Segments {
     let load =
         |group: &[u32]| group.iter().map(|&segment| built.offsets_of(segment as usize).len()).sum::<usize>();
     let mut order: Vec<u32> = (0..built.pattern_of.len() as u32).collect();
-    let mut merged = Vec::new();
-    for window in order.chunks_exact_mut(WINDOW) {
+    order.par_chunks_exact_mut(WINDOW).for_each_init(Vec::new, |merged: &mut Vec<u32>, window| {
         if window.iter().all(|&segment| load(&[segment]) == load(&window[..1])) {
-            continue;
+            return;
         }
         for size in (0..(TALL / HACK).ilog2()).map(|round| 1 << round) {
             let mut groups: Vec<&[u32]> = window.chunks(size).collect();
@@ -118,9 +156,9 @@ pub(crate) fn drm(analysis: &Analysis, structure: &Structure) -> Segments {
             merged.clear();
             let pairs = groups.iter().zip(groups.iter().rev()).take(groups.len() / 2);
             pairs.for_each(|(light, heavy)| merged.extend(light.iter().chain(*heavy)));
-            window.copy_from_slice(&merged);
+            window.copy_from_slice(merged);
         }
-    }
+    });
     Segments { order: (!order.is_sorted()).then_some(order), ..built }
 }
 

@@ -9,15 +9,18 @@ use crate::analysis::Tally;
 pub(crate) struct Moments {
     count: usize,
     sum: usize,
-    squares: u128,
+    squares: f64,
     most: usize,
 }
 
 impl Moments {
     pub fn of(values: impl Iterator<Item = usize>) -> Self {
-        values
-            .map(|sum| Self { count: 1, sum, squares: (sum as u128).pow(2), most: sum })
-            .fold(Self::default(), Self::join)
+        let (mut count, mut sum, mut squares, mut most) = (0, 0, 0.0, 0);
+        for value in values {
+            (count, sum, most) = (count + 1, sum + value, most.max(value));
+            squares += (value as i64 as f64).powi(2);
+        }
+        Self { count, sum, squares, most }
     }
 
     pub fn join(self, other: Self) -> Self {
@@ -34,7 +37,7 @@ impl Moments {
     }
 
     fn variance(self) -> f64 {
-        (self.squares as f64 / self.count.max(1) as f64 - self.mean().powi(2)).max(0.0)
+        (self.squares / self.count.max(1) as f64 - self.mean().powi(2)).max(0.0)
     }
 }
 

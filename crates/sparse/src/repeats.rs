@@ -1,10 +1,10 @@
 //! Finding the few distinct rows of a matrix with constant or piecewise constant coefficients.
 
-use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use ferrolve_core::{Csr, Dictionary, Scalar};
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 /// A dictionary may always have this many rows. Beyond, each must stand for `LEAST_USES` on average.
@@ -87,8 +87,8 @@ impl Repeats {
         Some(Self(Dictionary { codes, examples: coder.examples }))
     }
 
-    /// One dictionary from those of consecutive runs.
-    pub fn merge<T: Scalar>(a: &Csr<T>, mut runs: Vec<Self>) -> Option<Dictionary> {
+    /// One dictionary from those of consecutive runs, all but the last of one length.
+    pub fn merge<T: Scalar>(a: &Csr<T>, runs: Vec<Self>) -> Option<Dictionary> {
         let mut coder = Coder::default();
         let mut translate = |Self(run): &Self| {
             let codes: Vec<u16> =
@@ -96,12 +96,11 @@ impl Repeats {
             is_few(coder.examples.len(), a.rows()).then_some(codes)
         };
         let translations = runs.iter().map(&mut translate).collect::<Option<Vec<_>>>()?;
-        runs.par_iter_mut()
-            .zip(translations)
-            .for_each(|(Self(run), new)| run.codes.iter_mut().for_each(|code| *code = new[*code as usize]));
-        Some(Dictionary {
-            codes: runs.into_iter().map(|Self(run)| run.codes).collect::<Vec<_>>().concat(),
-            examples: coder.examples,
-        })
+        let mut codes = vec![0; a.rows()];
+        let parts = codes.par_chunks_mut(runs.first().map_or(1, |Self(run)| run.codes.len()));
+        parts.zip(runs).zip(translations).for_each(|((codes, Self(run)), new)| {
+            codes.iter_mut().zip(run.codes).for_each(|(code, old)| *code = new[usize::from(old)]);
+        });
+        Some(Dictionary { codes, examples: coder.examples })
     }
 }

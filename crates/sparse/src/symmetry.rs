@@ -6,6 +6,9 @@ use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
 use ferrolve_core::kernels::Mirror;
 use ferrolve_core::{Csr, Scalar};
 
+/// The rows in which a task remembers where it last looked.
+const CURSORS: usize = 1024;
+
 /// Every entry below the diagonal must have its image above, and there must be as many above as below.
 pub(crate) struct Symmetry {
     symmetric: AtomicBool,
@@ -26,6 +29,7 @@ impl Symmetry {
     pub fn check<T: Scalar>(&self, a: &Csr<T>, rows: Range<usize>) {
         let (mut symmetric, mut hermitian, mut surplus) =
             (self.symmetric.load(Relaxed), self.hermitian.load(Relaxed), 0);
+        let mut cursors = [0u32; CURSORS];
         for row in rows {
             if !(symmetric || hermitian) {
                 break;
@@ -36,12 +40,14 @@ impl Symmetry {
                 - 2 * below as isize;
             for (k, (&col, &value)) in columns[..below].iter().zip(values).enumerate() {
                 let (image_columns, image_values) = a.row(col as usize);
-                // In a stencil, the k-th entry's image is the k-th from the end of its row.
-                let guess =
-                    image_columns.len().checked_sub(k + 1).filter(|&at| image_columns[at] as usize == row);
-                let image = guess
-                    .or_else(|| image_columns.binary_search(&(row as u32)).ok())
-                    .map(|at| image_values[at]);
+                // In a stencil, the k-th entry's image is the k-th from the end of its row. In a band or a block,
+                // it follows the last image that was found in that row.
+                let cursor = &mut cursors[col as usize % CURSORS];
+                let guesses = [image_columns.len().wrapping_sub(k + 1), *cursor as usize];
+                let guess = guesses.into_iter().find(|&at| image_columns.get(at) == Some(&(row as u32)));
+                let found = guess.or_else(|| image_columns.binary_search(&(row as u32)).ok());
+                *cursor = found.map_or(0, |at| at as u32 + 1);
+                let image = found.map(|at| image_values[at]);
                 symmetric &= image == Some(value);
                 hermitian &= image == Some(value.conjugate());
             }

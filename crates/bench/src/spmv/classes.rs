@@ -6,8 +6,18 @@ use ferrolve::Dtype;
 
 use crate::{Result, Side, real_matrices};
 
-const NAMES: [&str; 8] =
-    ["varying", "varying-f32", "symmetric", "constant", "irregular", "unstructured", "papers", "real"];
+const NAMES: [&str; 10] = [
+    "varying",
+    "varying-f32",
+    "symmetric",
+    "constant",
+    "irregular",
+    "broken",
+    "unstructured",
+    "middling",
+    "papers",
+    "real",
+];
 
 /// Like ecology1, Lin, atmosmodd, kim2, crystk03, af_1_k101 and nemeth21, which papers on diagonal formats use.
 const PAPERS: [&str; 7] = [
@@ -20,6 +30,18 @@ const PAPERS: [&str; 7] = [
     "band:9506:84:fill=0.7:values=symmetric",
 ];
 
+/// Just over a million entries each, where set-up has the least time to spare.
+const MIDDLING: [&str; 8] = [
+    "stencil:460x460",
+    "stencil:54x54x54:values=symmetric",
+    "stencil:35x35x35:points=27:values=constant",
+    "stencil:58x58x58:holes=0.15",
+    "stencil:460x460:scatter=0.02",
+    "blocks:31000",
+    "mesh:72000",
+    "powerlaw:92000",
+];
+
 pub struct Class {
     pub name: String,
     /// Unless the matrix is complex.
@@ -27,7 +49,7 @@ pub struct Class {
     pub matrices: Vec<PathBuf>,
 }
 
-/// All but the papers' are several times the size of the device's last cache.
+/// All but `middling` and `papers` are several times the size of the device's last cache.
 fn generated(side: Side, class: &str) -> Option<Vec<String>> {
     let (stencils, nodes) = match side {
         Side::Cuda => (["4096x4096", "256x256x256", "160x160x160:points=27"], 4_000_000),
@@ -45,6 +67,11 @@ fn generated(side: Side, class: &str) -> Option<Vec<String>> {
             [":holes=0.15", ":broken=0.3", ":scatter=0.02"].map(|flaw| with(&stencils[..2], flaw)).concat()
         }
         "unstructured" => ["mesh", "powerlaw"].map(graphs).concat(),
+        // With more than a few scatter points, `dia` would be refused.
+        "broken" => ["0.3", "0.6"]
+            .map(|share| with(&stencils[..2], &format!(":broken={share}:scatter=2e-6")))
+            .concat(),
+        "middling" => MIDDLING.map(String::from).into(),
         "papers" => PAPERS.map(String::from).into(),
         _ => return None,
     })

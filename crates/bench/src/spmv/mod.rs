@@ -21,8 +21,8 @@ use crate::{Result, Side, machine, short_name, with_scalar, write_json};
 #[derive(clap::Args)]
 pub struct Arguments {
     device: Side,
-    /// Classes (varying, varying-f32, symmetric, constant, irregular, unstructured, papers, real), or
-    /// matrices. The default is every class.
+    /// Classes (varying, varying-f32, symmetric, constant, irregular, broken, unstructured, middling,
+    /// papers, real), or matrices. The default is every class.
     cases: Vec<String>,
     /// Also time these formats of ours, where they suit the matrix.
     #[arg(long, value_delimiter = ',')]

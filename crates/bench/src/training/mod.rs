@@ -38,6 +38,8 @@ struct Site {
     most_bytes: usize,
     /// The seconds that each candidate is timed for.
     budget: f64,
+    /// A neighbour on the machine can hold up a whole timing, so each is the least of this many, taken in turns.
+    rounds: usize,
     /// How many matrices are generated, analysed and compiled for side by side, before any is timed.
     batch: usize,
 }
@@ -95,14 +97,18 @@ fn time<K: SpmvKernels, T: Scalar>(
     sample: &Sample,
     a: &Csr<T>,
     fields: Vec<(Analysis, Vec<Contender>)>,
-    budget: f64,
+    site: Site,
 ) -> ferrolve::Result<Vec<Line>> {
     let (hardware, mut lines) = (kernels.hardware(), Vec::new());
     for (field, (analysis, contenders)) in fields.into_iter().enumerate() {
         let mut stopwatch = Stopwatch::new(kernels, a, &analysis)?;
-        for Contender { candidate, names } in contenders {
-            let (Offer { candidate, seconds, .. }, _) =
-                stopwatch.time(Offer { candidate, variant: 0, seconds: 0.0 }, budget)?;
+        let mut least = vec![f64::INFINITY; contenders.len()];
+        for turn in 0..site.rounds * contenders.len() {
+            let at = turn % contenders.len();
+            let offer = Offer { candidate: contenders[at].candidate.clone(), variant: 0, seconds: 0.0 };
+            least[at] = least[at].min(stopwatch.time(offer, site.budget)?.0.seconds);
+        }
+        for (Contender { candidate, names }, seconds) in contenders.into_iter().zip(least) {
             let facts = [
                 ("set", sample.set.into()),
                 ("family", sample.family.into()),
@@ -126,7 +132,7 @@ fn prepare<T: Scalar>(sample: Sample, site: Site) -> ferrolve::Result<Ready> {
     let a = Source::open(&sample.source)?.sparse::<T>()?;
     let fields = fields(&sample, &a, site)?;
     let Some(gpu) = site.gpu else {
-        return Ok(Box::new(move || time(&Cpu, &sample, &a, fields, site.budget)));
+        return Ok(Box::new(move || time(&Cpu, &sample, &a, fields, site)));
     };
     fields.par_iter().try_for_each(|(analysis, contenders)| {
         let compile = |Contender { candidate, .. }: &Contender| {
@@ -134,15 +140,22 @@ fn prepare<T: Scalar>(sample: Sample, site: Site) -> ferrolve::Result<Ready> {
         };
         contenders.par_iter().with_max_len(1).try_for_each(compile)
     })?;
-    Ok(Box::new(move || time(&gpu, &sample, &a, fields, site.budget)))
+    Ok(Box::new(move || time(&gpu, &sample, &a, fields, site)))
 }
 
 pub fn run(arguments: &Arguments) -> Result<bool> {
     let site = match arguments.device {
-        Side::Cpu => Site { gpu: None, most_nnz: 1.5e7, most_bytes: 1 << 28, budget: 0.02, batch: 1 },
-        Side::Cuda => {
-            Site { gpu: Some(Gpu::open(0)?), most_nnz: 5e7, most_bytes: 1 << 30, budget: 0.002, batch: 24 }
+        Side::Cpu => {
+            Site { gpu: None, most_nnz: 1.5e7, most_bytes: 1 << 28, budget: 0.01, rounds: 5, batch: 1 }
         }
+        Side::Cuda => Site {
+            gpu: Some(Gpu::open(0)?),
+            most_nnz: 5e7,
+            most_bytes: 1 << 30,
+            budget: 0.002,
+            rounds: 1,
+            batch: 24,
+        },
     };
     let mut samples = families::generated(arguments.each, site.most_nnz);
     for source in real_matrices()? {

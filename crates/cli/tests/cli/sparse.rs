@@ -32,7 +32,10 @@ fn spmv_multiplies_by_the_matrix_or_its_adjoint() {
 fn every_format_by_name(device: &str) {
     let folder = Folder::new();
     for format in Format::all().map(Format::name) {
-        let args = format!("gallery:poisson2d:3 --device {device} --format {} -o y.csv --json", format.to_uppercase());
+        let args = format!(
+            "gallery:poisson2d:3 --device {device} --format {} -o y.csv --json",
+            format.to_uppercase()
+        );
         let report = folder.run(&format!("spmv {args}")).succeeds_quietly().json();
         assert_eq!([&report["format"], &report["device"], &report["method"]], [format, device, "spmv"]);
         assert_eq!(folder.values("y.csv"), [2.0, 1.0, 2.0, 1.0, 0.0, 1.0, 2.0, 1.0, 2.0], "{format}");
@@ -82,8 +85,12 @@ fn inspect_lists_features_candidates_and_the_choice_of_spmv() {
     let args = "gallery:stencil:60x50:values=symmetric --device cpu";
     let report = folder.run(&format!("inspect {args} --json")).succeeds_quietly().json();
     let (features, candidates) = (&report["features"], report["candidates"].as_array().unwrap());
-    assert!(features["diagonals"] == 5 && features["symmetric"] == true && features["distinct_rows"].is_null());
-    assert!(candidates.iter().map(|candidate| text(&candidate["format"])).eq(Format::all().map(Format::name)));
+    assert!(
+        features["diagonals"] == 5 && features["symmetric"] == true && features["distinct_rows"].is_null()
+    );
+    assert!(
+        candidates.iter().map(|candidate| text(&candidate["format"])).eq(Format::all().map(Format::name))
+    );
     let seconds = |candidate: &serde_json::Value| candidate["seconds"].as_f64().unwrap_or(f64::MAX);
     let best = candidates.iter().min_by(|left, right| seconds(left).total_cmp(&seconds(right))).unwrap();
     assert!(best["format"] == report["format"] && number(&best["bytes"]) > 0.0, "{report}");
@@ -95,13 +102,18 @@ fn inspect_lists_features_candidates_and_the_choice_of_spmv() {
 #[test]
 fn a_plot_keeps_the_name_as_text_and_stays_small() {
     let folder = Folder::new();
-    folder.put("<b>&\u{1}.mtx", WIDE).put("empty.mtx", "%%MatrixMarket matrix coordinate real general\n0 0 0\n");
+    folder
+        .put("<b>&\u{1}.mtx", WIDE)
+        .put("empty.mtx", "%%MatrixMarket matrix coordinate real general\n0 0 0\n");
     let plot = |matrix: &str| {
         folder.run(&format!("inspect {matrix} --plot out.svg")).succeeds_quietly();
         String::from_utf8(folder.bytes("out.svg")).unwrap()
     };
     let svg = plot("<b>&\u{1}.mtx");
-    assert!(svg.contains("&lt;b&gt;&amp;\u{fffd}.mtx: 2 x 3, 3 entries") && svg.contains("each diagonal"), "{svg}");
+    assert!(
+        svg.contains("&lt;b&gt;&amp;\u{fffd}.mtx: 2 x 3, 3 entries") && svg.contains("each diagonal"),
+        "{svg}"
+    );
     assert!(plot("empty.mtx").contains("0 entries"));
     assert!(plot("gallery:powerlaw:100000").len() < 5 << 20);
 }
@@ -121,7 +133,10 @@ fn tuning_is_suggested_stored_and_used(device: &str) {
         assert!(kernels.as_array().unwrap().iter().any(|entry| entry["size"] == size), "{profile}");
     }
     let used = run(&format!("spmv {matrix} --json")).succeeds_quietly().json();
-    assert!(used["format"] == tuned["matrices"][0]["format"] && text(&used["reason"]).contains("tuned"), "{used}");
+    assert!(
+        used["format"] == tuned["matrices"][0]["format"] && text(&used["reason"]).contains("tuned"),
+        "{used}"
+    );
     run("doctor").prints(&format!("{device} is tuned"));
 }
 

@@ -1,4 +1,4 @@
-//! The large arrays of a product: aligned to cache lines, and on huge pages where the system has them.
+//! The large arrays of a product, aligned to cache lines.
 
 use std::ops::{Deref, DerefMut};
 
@@ -29,16 +29,15 @@ impl<T: Pod + Send + Sync> Buffer<T> {
     /// Zeros, whose pages are mapped by whichever thread first writes them.
     pub fn zeros(len: usize) -> Result<Self> {
         let bytes = len as u128 * size_of::<T>() as u128 + LINE as u128;
-        let mut words: Vec<Word> = memory::zeros(bytes.div_ceil(size_of::<Word>() as u128), WHAT)?;
-        let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut words);
-        ask_for_huge_pages(bytes);
-        let skipped = bytes.as_ptr().addr().wrapping_neg() % LINE;
+        let words: Vec<Word> = memory::zeros(bytes.div_ceil(size_of::<Word>() as u128), WHAT)?;
+        let skipped = words.as_ptr().addr().wrapping_neg() % LINE;
         Ok(Self { words, skipped, len, element: std::marker::PhantomData })
     }
 
     /// A copy, made on all threads.
     pub fn copy_of(from: &[T]) -> Result<Self> {
-        let (mut copy, task) = (Self::zeros(from.len())?, HUGE_PAGE / size_of::<T>());
+        const TASK_BYTES: usize = 2 << 20;
+        let (mut copy, task) = (Self::zeros(from.len())?, TASK_BYTES / size_of::<T>());
         copy.par_chunks_mut(task).zip(from.par_chunks(task)).for_each(|(to, from)| to.copy_from_slice(from));
         Ok(copy)
     }
@@ -65,19 +64,3 @@ impl<T: Pod> DerefMut for Buffer<T> {
 pub fn parts<T>(mut whole: &mut [T], lengths: impl Iterator<Item = usize>) -> Vec<&mut [T]> {
     lengths.map(|len| whole.split_off_mut(..len).expect("the parts fit in the whole")).collect()
 }
-
-const HUGE_PAGE: usize = 2 << 20;
-
-/// Huge pages make set-up fault 512 times less, and keep the prefetchers from stopping every 4 KiB.
-#[cfg(target_os = "linux")]
-fn ask_for_huge_pages(bytes: &mut [u8]) {
-    let inner = bytes.split_at_mut((bytes.as_ptr().addr().wrapping_neg() % HUGE_PAGE).min(bytes.len())).1;
-    if inner.len() >= HUGE_PAGE {
-        let len = inner.len() / HUGE_PAGE * HUGE_PAGE;
-        // SAFETY: the pages are ours alone, and the advice changes no contents. A refusal costs only speed.
-        unsafe { libc::madvise(inner.as_mut_ptr().cast(), len, libc::MADV_HUGEPAGE) };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn ask_for_huge_pages(_: &mut [u8]) {}

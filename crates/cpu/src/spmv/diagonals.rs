@@ -24,6 +24,8 @@ const CHAINS: usize = 4;
 const PLAIN_AHEAD: usize = 4096;
 const MIRRORED_AHEAD: usize = 768;
 const X_AHEAD: usize = 1024;
+/// How many mirrored diagonals of a wide pattern are summed in one pass over a piece.
+const STREAMS: usize = 3;
 /// The rows that a task lays out.
 const TASK: usize = 16 * TILE;
 
@@ -180,6 +182,8 @@ impl<T: Element> Kernel<T> for Diagonals<T> {
 trait Layout {
     /// How many bytes to prefetch ahead of a value.
     const AHEAD: usize;
+    /// Whether each diagonal is a stream of its own, of which the caches can follow only a few at once.
+    const HAS_STREAMS: bool;
 
     /// The index of the value on the k-th diagonal, in a row of the piece that starts a strip.
     fn place(&self, row: usize, k: usize) -> usize;
@@ -195,6 +199,7 @@ struct InStrips {
 
 impl Layout for InStrips {
     const AHEAD: usize = PLAIN_AHEAD;
+    const HAS_STREAMS: bool = false;
 
     #[inline(always)]
     fn place(&self, row: usize, k: usize) -> usize {
@@ -215,6 +220,7 @@ struct InDiagonals<'a> {
 
 impl Layout for InDiagonals<'_> {
     const AHEAD: usize = MIRRORED_AHEAD;
+    const HAS_STREAMS: bool = true;
 
     #[inline(always)]
     fn place(&self, row: usize, k: usize) -> usize {
@@ -247,11 +253,18 @@ impl<T: Element, S: Simd, L: Layout> Piece<'_, T, S, L> {
         unsafe {
             // With a constant range, the loop over diagonals unrolls, and their offsets stay in registers.
             match (inside.start, inside.end) {
-                (0, 3) => self.sum_inside(0..3, sums),
-                (0, 5) => self.sum_inside(0..5, sums),
-                (0, 7) => self.sum_inside(0..7, sums),
-                (0, 9) => self.sum_inside(0..9, sums),
-                _ => self.sum_inside(inside.clone(), sums),
+                (0, 3) => self.sum_inside::<false>(0..3, sums),
+                (0, 5) => self.sum_inside::<false>(0..5, sums),
+                (0, 7) => self.sum_inside::<false>(0..7, sums),
+                (0, 9) => self.sum_inside::<false>(0..9, sums),
+                _ if L::HAS_STREAMS => {
+                    let whole = inside.start + inside.len() % STREAMS..inside.end;
+                    self.sum_inside::<false>(inside.start..whole.start, sums);
+                    for first in whole.step_by(STREAMS) {
+                        self.sum_inside::<true>(first..first + STREAMS, sums);
+                    }
+                }
+                _ => self.sum_inside::<false>(inside.clone(), sums),
             }
         }
         if inside.len() < self.offsets.len() {
@@ -272,9 +285,9 @@ impl<T: Element, S: Simd, L: Layout> Piece<'_, T, S, L> {
         below(least)..below(least.max(most + 1))
     }
 
-    /// Sums some diagonals, which must lie in the matrix on every row.
+    /// Sums some diagonals, which must lie in the matrix on every row, and with `ADD` what `sums` holds.
     #[inline(always)]
-    unsafe fn sum_inside(&self, diagonals: Range<usize>, sums: &mut [T]) {
+    unsafe fn sum_inside<const ADD: bool>(&self, diagonals: Range<usize>, sums: &mut [T]) {
         let (lanes, offsets) = (lanes::<T, S>(), &self.offsets[diagonals.clone()]);
         let count = CHAINS.min(strip::<T>() / lanes);
         let lines = (count * lanes * size_of::<T>()).div_ceil(LINE);
@@ -285,6 +298,10 @@ impl<T: Element, S: Simd, L: Layout> Piece<'_, T, S, L> {
             (0..lines)
                 .for_each(|line| prefetch(x.wrapping_offset(front).wrapping_byte_add(X_AHEAD + line * LINE)));
             let mut chains = [Vector::<T, S>::zeroed(); CHAINS];
+            for (sum, so_far) in chains.iter_mut().zip(sums.chunks_exact(lanes)).filter(|_| ADD) {
+                // SAFETY: the chunk is one vector.
+                *sum = unsafe { load::<T, S>(so_far.as_ptr()) };
+            }
             for (k, &offset) in diagonals.clone().zip(offsets) {
                 let values = self.values.as_ptr().wrapping_add(self.layout.place(row - within, k) + within);
                 let x = x.wrapping_offset(offset as isize);

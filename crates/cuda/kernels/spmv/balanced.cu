@@ -1,12 +1,13 @@
 // CSR, with up to SHARE entries a block whatever the rows' lengths. Bound by bytes.
 //
-// A block multiplies its entries in storage order into shared memory, and then sums whole rows. A longer
-// row is shared among blocks, the last of which to finish adds their parts in a fixed order.
+// A block multiplies its entries in storage order into shared memory, and then sums whole rows, with
+// teams of as many threads as it has for each. A longer row is shared among blocks, the last of which to
+// finish adds their parts in a fixed order.
 #include "spmv/product.cuh"
 
 constexpr int WARPS = WORKERS / 32, PER_THREAD = SHARE / WORKERS;
-// Rows with more entries than this are summed by a warp, and blocks with few rows deal them out to the warps.
-constexpr int SHORT_ROW = 32, FEW_ROWS = 64;
+// A row that would give each thread of its team more entries than this is summed by the whole warp.
+constexpr int MOST_TURNS = 16;
 
 struct alignas(16) Share {
   u32 first_row, rows;  // No rows means a part of the first.
@@ -58,8 +59,9 @@ inline void finish_long_row(const Csr& a, const Balance& balance, const Vectors&
   if (threadIdx.x == 0) vectors.write(balance.target(share.first_row), sum);
 }
 
-extern "C" __global__ void __launch_bounds__(WORKERS, sizeof(T) > 8 ? 4 : 8) balanced(Csr a, Vectors vectors, Balance balance) {
+extern "C" __global__ void __launch_bounds__(WORKERS, sizeof(T) > 8 ? 4 : HOPPER ? 8 : 6) balanced(Csr a, Vectors vectors, Balance balance) {
   __shared__ T products[SHARE];
+  let_next_kernel_start();
   Share share = balance.shares[blockIdx.x];
   u32 columns[PER_THREAD];
   T mine[PER_THREAD];
@@ -69,15 +71,17 @@ extern "C" __global__ void __launch_bounds__(WORKERS, sizeof(T) > 8 ? 4 : 8) bal
     columns[i] = at < share.entries ? __ldcs(a.columns + share.first_entry + at) : 0;
     mine[i] = at < share.entries ? load_once(a.values + share.first_entry + at) : T(0);
   }
-  u32 row = share.rows <= FEW_ROWS ? lane() * WARPS + warp() : threadIdx.x, begin, end;
+  int team_bits = min(5, max(0, __clz(max(share.rows, 1u) - 1) - __clz(WORKERS - 1))), team = 1 << team_bits;
+  u32 row = threadIdx.x >> team_bits, member = threadIdx.x & (team - 1), begin, end;
   auto find_row = [&] {
     begin = row < share.rows ? __ldg(a.row_offsets + share.first_row + row) - share.first_entry : 0;
     end = row < share.rows ? __ldg(a.row_offsets + share.first_row + row + 1) - share.first_entry : 0;
   };
   find_row();
+  await_last_kernel();
 #pragma unroll
   for (int i = 0; i < PER_THREAD; i++)
-    mine[i] = add_product(T(0), mine[i], i * WORKERS + threadIdx.x < share.entries ? load(vectors.x + columns[i]) : T(0));
+    mine[i] = add_product(T(0), mine[i], i * WORKERS + threadIdx.x < share.entries ? T(vectors.x[columns[i]]) : T(0));
 
   if (share.rows == 0) {
 #pragma unroll
@@ -90,9 +94,10 @@ extern "C" __global__ void __launch_bounds__(WORKERS, sizeof(T) > 8 ? 4 : 8) bal
 
   for (; __any_sync(WHOLE_WARP, row < share.rows); row += WORKERS, find_row()) {
     T sum = 0;
-    bool is_long = end - begin > SHORT_ROW;
-    for (u32 at = begin; at < end && !is_long; at++) sum = sum + products[at];
-    for (u32 waiting = __ballot_sync(WHOLE_WARP, is_long); waiting; waiting &= waiting - 1) {
+    bool is_long = team < 32 && end - begin > MOST_TURNS * team;
+    for (u32 at = begin + member; at < end && !is_long; at += team) sum = sum + products[at];
+    for (int distance = team / 2; distance; distance /= 2) sum = sum + shuffle(sum, lane() ^ distance);
+    for (u32 waiting = __ballot_sync(WHOLE_WARP, is_long && member == 0); waiting; waiting &= waiting - 1) {
       int owner = __ffs(waiting) - 1;
       T part = 0;
       for (u32 at = __shfl_sync(WHOLE_WARP, begin, owner) + lane(), stop = __shfl_sync(WHOLE_WARP, end, owner); at < stop; at += 32)
@@ -100,6 +105,6 @@ extern "C" __global__ void __launch_bounds__(WORKERS, sizeof(T) > 8 ? 4 : 8) bal
       part = sum_over_lanes<32>(part);
       if (lane() == owner) sum = part;
     }
-    if (row < share.rows) vectors.write(balance.target(share.first_row + row), sum);
+    if (row < share.rows && member == 0) vectors.write(balance.target(share.first_row + row), sum);
   }
 }

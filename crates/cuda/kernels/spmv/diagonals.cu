@@ -41,7 +41,7 @@ struct Rows {
   const T* starts[STACK];  // Slot 0 of each.
   T sums[STACK] = {};
 
-  Rows(const Diagonals& a, const T* x, Segment segment, u32 within) 
+  Rows(const Diagonals& a, const T* x, Segment segment, u32 within)
       : a(a), first(segment.number * HEIGHT + within), near(x + first + hidden_zero()) {
 #pragma unroll
     for (int r = 0; r < STACK; r++) {

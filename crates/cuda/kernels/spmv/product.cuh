@@ -2,8 +2,18 @@
 #pragma once
 #include "common/scalar.cuh"
 
-// Loads of data that the kernel does not write. What is read `once` is the first to leave the caches,
-// which keeps x there.
+// A product that starts while the kernel before it still runs hides its launch and its first loads. It may
+// read the matrix at once, but has to await that kernel before it touches anything else.
+#if STARTS_EARLY
+inline void let_next_kernel_start() { asm volatile("griddepcontrol.launch_dependents;"); }
+inline void await_last_kernel() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
+#else
+inline void let_next_kernel_start() {}
+inline void await_last_kernel() {}
+#endif
+
+// Loads of data that no running kernel writes; they may be moved up, past that wait. What is read `once` is
+// the first to leave the caches, which keeps x there.
 inline Real load(const Real* from) { return __ldg(from); }
 inline Real load_once(const Real* from) { return __ldcs(from); }
 #if COMPLEX
@@ -49,9 +59,13 @@ struct Csr {
         u32 at = min(first + i * STRIDE, end - 1);
         column[i] = __ldg(columns + at), value[i] = load(values + at);
       }
+      await_last_kernel();
+      T gathered[BATCH];
+#pragma unroll
+      for (int i = 0; i < BATCH; i++) gathered[i] = STARTS_EARLY ? x[column[i]] : load(x + column[i]);
 #pragma unroll
       for (int i = 0; i < BATCH; i++) {
-        T term = add_product(sum, value[i], load(x + column[i]));
+        T term = add_product(sum, value[i], gathered[i]);
         if (first + i * STRIDE < end) sum = term;
       }
     }

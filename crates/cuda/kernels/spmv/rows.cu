@@ -2,9 +2,11 @@
 #include "spmv/product.cuh"
 
 extern "C" __global__ void __launch_bounds__(WORKERS) rows(Csr a, Vectors vectors, int row_count) {
+  let_next_kernel_start();
   u32 row = blockIdx.x * (WORKERS / LANES) + threadIdx.x / LANES, part = threadIdx.x % LANES;
   T sum = 0;
   if (row < row_count) sum = a.add_entries<LANES, 4>(sum, __ldg(a.row_offsets + row) + part, __ldg(a.row_offsets + row + 1), vectors.x);
   sum = sum_over_lanes<LANES>(sum);
+  await_last_kernel();
   if (row < row_count && part == 0) vectors.write(row, sum);
 }

@@ -291,8 +291,8 @@ impl Diagonals {
         let (mut short_rows, mut long_rows) = (None, None);
         if shape.segmenting.remainder {
             let mut remainder = segments.remainder(a)?;
-            let long = select(&remainder, |entries| entries > SHORT_REMAINDER)?;
-            if !long.rows.is_empty() {
+            if remainder.entries.row_offsets().windows(2).any(|ends| ends[1] - ends[0] > SHORT_REMAINDER) {
+                let long = select(&remainder, |entries| entries > SHORT_REMAINDER)?;
                 long_rows = Some(Balanced::new(gpu, &long.entries, Some(&long.rows))?);
                 remainder = select(&remainder, |entries| entries <= SHORT_REMAINDER)?;
             }

@@ -2,8 +2,8 @@
 
 use std::fmt::Display;
 
-use bytemuck::Pod;
-use ferrolve_core::{Csr, memory};
+use ferrolve_core::Csr;
+use ferrolve_core::memory::{self, converted};
 use rayon::prelude::*;
 
 use crate::{Device, Error, MatrixRef, Result, Scalar};
@@ -36,15 +36,6 @@ macro_rules! indices {
 
 indices!(i32, u32, i64, u64, isize, usize);
 
-/// Each of `from`, converted on all threads.
-fn converted<A: Copy + Sync, B: Pod + Send>(from: &[A], convert: impl Fn(A) -> B + Sync) -> Result<Vec<B>> {
-    let mut all = memory::zeros(from.len() as u128, WHAT)?;
-    all.par_chunks_mut(CHUNK).zip(from.par_chunks(CHUNK)).for_each(|(to, from)| {
-        to.iter_mut().zip(from).for_each(|(to, &from)| *to = convert(from));
-    });
-    Ok(all)
-}
-
 fn check_shape((rows, cols): (usize, usize)) -> Result<()> {
     if rows.max(cols) <= u32::MAX as usize {
         return Ok(());
@@ -64,18 +55,15 @@ fn checked_offsets<P: SparseIndex>(offsets: &[P], rows: usize, nnz: usize) -> Re
     } else if offsets[rows].widened() != nnz as u64 {
         format!("row_offsets[{rows}] is {}, but there are {nnz} entries", offsets[rows])
     } else {
-        return converted(offsets, |offset| offset.widened() as usize);
+        return converted(offsets, WHAT, |offset| offset.widened() as usize);
     };
     Err(Error::invalid(fault))
 }
 
-fn checked_columns<I: SparseIndex>(columns: &[I], offsets: &[usize], cols: usize) -> Result<Vec<u32>> {
+fn check_columns<I: SparseIndex>(columns: &[I], offsets: &[usize], cols: usize) -> Result<()> {
     let is_outside = |col: &I| col.widened() >= cols as u64;
-    // Without an early exit the scan of a chunk is vectorized.
-    let is_faulty = |chunk: &[I]| chunk.iter().fold(false, |found, col| found | is_outside(col));
-    let sound = columns.par_chunks(CHUNK).position_first(is_faulty).map_or(columns.len(), |n| n * CHUNK);
-    let Some(entry) = (sound..columns.len()).find(|&entry| is_outside(&columns[entry])) else {
-        return converted(columns, |col| col.widened() as u32);
+    let Some(entry) = columns.par_iter().with_min_len(CHUNK).position_first(is_outside) else {
+        return Ok(());
     };
     let row = offsets.partition_point(|&start| start <= entry) - 1;
     Err(Error::invalid(format!(
@@ -84,11 +72,31 @@ fn checked_columns<I: SparseIndex>(columns: &[I], offsets: &[usize], cols: usize
     )))
 }
 
+/// Most arrays are in order, which one copy and one check confirm. Others get a second look.
 fn assemble<T: Scalar, P: SparseIndex, I: SparseIndex>(
+    shape: (usize, usize),
+    offsets: &[P],
+    columns: &[I],
+    values: &[T],
+) -> Result<Csr<T>> {
+    let (narrow_offsets, (narrow_columns, own_values)) = rayon::join(
+        || converted(offsets, WHAT, |offset| usize::try_from(offset.widened()).unwrap_or(usize::MAX)),
+        || {
+            rayon::join(
+                || converted(columns, WHAT, |col| col.widened().min(u32::MAX.into()) as u32),
+                || converted(values, WHAT, |value| value),
+            )
+        },
+    );
+    Csr::new(shape.0, shape.1, narrow_offsets?, narrow_columns?, own_values?)
+        .or_else(|_| put_in_order(shape, offsets, columns, values))
+}
+
+fn put_in_order<T: Scalar, P: SparseIndex, I: SparseIndex>(
     (rows, cols): (usize, usize),
     offsets: &[P],
     columns: &[I],
-    values: Vec<T>,
+    values: &[T],
 ) -> Result<Csr<T>> {
     if columns.len() != values.len() {
         return Err(Error::invalid(format!(
@@ -98,19 +106,14 @@ fn assemble<T: Scalar, P: SparseIndex, I: SparseIndex>(
         )));
     }
     let offsets = checked_offsets(offsets, rows, values.len())?;
-    let columns = checked_columns(columns, &offsets, cols)?;
-    let increases = |ends: &[usize]| columns[ends[0]..ends[1]].is_sorted_by(|left, right| left < right);
-    if offsets.par_windows(2).with_min_len(CHUNK).all(increases) {
-        return Csr::new(rows, cols, offsets, columns, values);
-    }
+    check_columns(columns, &offsets, cols)?;
     memory::check(values.len() as u128 * size_of::<(u32, u32, T)>() as u128, WHAT)?;
     let run = |first: usize| {
         let entries = |row: usize| (offsets[row]..offsets[row + 1]).map(move |entry| (row as u32, entry));
         let places = (first..rows.min(first + CHUNK)).flat_map(entries);
-        places.map(|(row, entry)| (row, columns[entry], values[entry])).collect()
+        places.map(|(row, entry)| (row, columns[entry].widened() as u32, values[entry])).collect()
     };
     let runs = (0..rows).into_par_iter().step_by(CHUNK).map(run).collect();
-    drop((offsets, columns, values));
     Csr::from_runs(rows, cols, runs, None)
 }
 
@@ -121,7 +124,7 @@ pub(super) fn from_host<T: Scalar, P: SparseIndex, I: SparseIndex>(
     values: &[T],
 ) -> Result<Csr<T>> {
     check_shape(shape)?;
-    assemble(shape, offsets, columns, converted(values, |value| value)?)
+    assemble(shape, offsets, columns, values)
 }
 
 /// # Safety
@@ -143,7 +146,7 @@ pub(super) unsafe fn from_device<T: Scalar, P: SparseIndex, I: SparseIndex>(
             download(device, values, nnz)?,
         )
     };
-    assemble(shape, &offsets, &columns, values)
+    assemble(shape, &offsets, &columns, &values)
 }
 
 /// # Safety

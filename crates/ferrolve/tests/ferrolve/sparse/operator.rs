@@ -18,6 +18,7 @@ on_devices!(Devices; cpu, auto, gpu; [
     new_values_keep_the_format_while_they_allow_it,
     another_pattern_is_refused_and_changes_nothing,
     threads_share_an_operator,
+    each_product_sees_the_last,
 ]);
 
 fn named<T: Scalar>(device: &Device, a: &SparseMatrix<T>, format: &str) -> ferrolve::Result<Operator<T>> {
@@ -168,5 +169,30 @@ fn threads_share_an_operator(device: &Device, cases: &mut Cases) {
     };
     for format in ["csr-balanced", "hdc"] {
         cases.check(format, || same_bits(format.parse()?));
+    }
+}
+
+/// On a GPU products overlap, yet each has to wait for its x, and for the last reader of its y.
+fn each_product_sees_the_last(device: &Device, cases: &mut Cases) {
+    const STEPS: usize = 300;
+    for n in [700, 90_001] {
+        // A rotation, and a long row of zeros that some formats leave to a second launch.
+        let (shift, long_row) = (n / 3, (0..600).map(|col| (5, col, 0.0)));
+        let entries = (0..n).map(|row| (row, (row + shift) % n, 1.0)).chain(long_row);
+        let a = SparseMatrix::from_triplets((n, n), entries).unwrap();
+        for format in ["csr", "csr-balanced", "crsd", "crsd-dictionary"] {
+            cases.check(format!("{format}, {n} rows"), || {
+                let (op, mut expected) =
+                    (named(device, &a, format)?, (0..n).map(|i| i as f32).collect::<Vec<_>>());
+                let (mut x, mut y) = (op.device().upload(&expected)?, op.device().upload(&expected)?);
+                for _ in 0..STEPS {
+                    op.apply(&x, &mut y)?;
+                    (x, y) = (y, x);
+                }
+                expected.rotate_left(STEPS * shift % n);
+                ensure!(x.to_vec()? == expected, "a product ran ahead");
+                Ok(())
+            });
+        }
     }
 }
