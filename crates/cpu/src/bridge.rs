@@ -62,10 +62,10 @@ pub fn parallelism(multiplications: usize) -> Par {
 }
 
 /// The same for a factorization, which wakes them for every panel and so needs far more work to gain:
-/// Cholesky breaks even near order 1500 in f32 and 1200 in f64.
+/// Cholesky breaks even near order 1200 in f32 and 900 in f64.
 pub fn factoring_parallelism<T: Scalar>(multiplications: usize) -> Par {
     let cost_in_f32 = if T::DTYPE.is_complex() { 4 } else { 1 } * if T::DTYPE.is_single() { 1 } else { 2 };
-    threads_if(multiplications.saturating_mul(cost_in_f32) >= 1 << 29)
+    threads_if(multiplications.saturating_mul(cost_in_f32) >= 1 << 28)
 }
 
 fn threads_if(is_large: bool) -> Par {
