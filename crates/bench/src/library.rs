@@ -35,3 +35,8 @@ pub fn load(name: &str) -> Result<Library> {
     let library = unsafe { Library::new(name).or_else(|_| Library::new(toolkit)) };
     library.map_err(|_| format!("{name} was not found; install the CUDA 13 toolkit, or set CUDA_HOME").into())
 }
+
+/// LAPACK's letter for a type.
+pub fn lapack_prefix(dtype: Dtype) -> &'static str {
+    [["D", "S"], ["Z", "C"]][usize::from(dtype.is_complex())][usize::from(dtype.is_single())]
+}

@@ -5,6 +5,7 @@
 mod csr;
 mod error;
 mod host;
+mod items;
 pub mod kernels;
 mod layout;
 pub mod memory;
@@ -15,6 +16,7 @@ mod view;
 pub use csr::Csr;
 pub use error::{Error, ErrorKind, Result};
 pub use host::HostMatrix;
+pub use items::{Arrangement, Items, ItemsMut};
 pub use layout::{Layout, Order, Part, Triangle};
 pub use scalar::{Dtype, Scalar, c32, c64};
 pub use segments::{Dictionary, HACK, Patterns, Remainder, Segments};

@@ -83,6 +83,10 @@ pub trait Scalar:
     /// This type, as a value.
     const DTYPE: Dtype;
 
+    /// The type of the same kind that is made of `f32`.
+    #[doc(hidden)]
+    type Single: Scalar;
+
     /// The nearest value of this type. A real type drops the imaginary part.
     fn from_c64(value: c64) -> Self;
 
@@ -115,6 +119,7 @@ macro_rules! real_and_complex {
         impl sealed::Sealed for $real {}
         impl Scalar for $real {
             const DTYPE: Dtype = Dtype::$real_dtype;
+            type Single = f32;
             #[inline]
             fn from_c64(value: c64) -> Self {
                 value.re as $real
@@ -132,6 +137,7 @@ macro_rules! real_and_complex {
         impl sealed::Sealed for Complex<$real> {}
         impl Scalar for Complex<$real> {
             const DTYPE: Dtype = Dtype::$complex_dtype;
+            type Single = c32;
             #[inline]
             fn from_c64(value: c64) -> Self {
                 Self::new(value.re as $real, value.im as $real)

@@ -207,6 +207,28 @@ impl<'a, T: Scalar, S> ViewMut<'a, T, S> {
         (Self::over(view.block(0..row, cols.clone())), Self::over(view.block(row..view.rows(), cols)))
     }
 
+    /// The columns before `col`, and the rest.
+    pub fn split_cols(self, col: usize) -> (Self, Self) {
+        let (left, right) = self.transposed().split_rows(col);
+        (left.transposed(), right.transposed())
+    }
+
+    /// Rows and columns both last first.
+    pub fn reversed(self) -> Self {
+        Self::over(self.view.reversed())
+    }
+
+    /// The diagonal, as one column.
+    pub fn diagonal(self) -> Self {
+        Self::over(self.view.diagonal())
+    }
+
+    /// The start of one contiguous column, as a matrix. Panics when the column is too short.
+    pub fn reshaped(self, rows: usize, cols: usize, order: Order) -> Self {
+        assert!(self.cols() == 1 && self.layout().row_stride == 1 && rows * cols <= self.rows());
+        Self::over(View { layout: Layout::contiguous(rows, cols, order), ..self.view })
+    }
+
     /// The same view, once its scalar type is known to be `U`. Panics when it is not.
     pub fn cast<U: Scalar>(self) -> ViewMut<'a, U, S> {
         ViewMut::over(self.view.cast())
@@ -268,9 +290,10 @@ impl<'a, T: Scalar> ViewMut<'a, T> {
 
     /// Copies `part` of a matrix of the same shape, on all threads when it is large.
     pub fn copy_from(&mut self, from: View<'_, T>, part: Part) {
-        /// Columns to a task, and the side of the squares that a transposing copy keeps in cache.
+        /// The side of the squares that a transposing copy keeps in cache.
         const SQUARE: usize = 32;
         const PARALLEL_FROM: usize = 1 << 16;
+        const TASK_ENTRIES: usize = 1 << 14;
         assert_eq!((self.rows(), self.cols()), (from.rows(), from.cols()));
         if self.layout().order() == Order::RowMajor {
             return self.reborrow().transposed().copy_from(from.transposed(), part.transposed());
@@ -280,10 +303,10 @@ impl<'a, T: Scalar> ViewMut<'a, T> {
             return;
         }
         let straight = to.layout.row_stride == 1 && from.column_slice(0..rows, 0).is_some();
-        let height = if straight { rows } else { SQUARE };
+        let (height, width) = if straight { (rows, TASK_ENTRIES.div_ceil(rows)) } else { (SQUARE, SQUARE) };
         let copy_columns = |first: usize| {
             for top in (0..rows).step_by(height) {
-                for col in first..cols.min(first + SQUARE) {
+                for col in first..cols.min(first + width) {
                     let wanted = part.rows_of(col, rows);
                     let run = wanted.start.max(top)..wanted.end.min(top + height);
                     if straight && !run.is_empty() {
@@ -299,9 +322,9 @@ impl<'a, T: Scalar> ViewMut<'a, T> {
             }
         };
         if rows * cols < PARALLEL_FROM {
-            (0..cols).step_by(SQUARE).for_each(copy_columns);
+            (0..cols).step_by(width).for_each(copy_columns);
         } else {
-            (0..cols).into_par_iter().step_by(SQUARE).for_each(copy_columns);
+            (0..cols).into_par_iter().step_by(width).for_each(copy_columns);
         }
     }
 }

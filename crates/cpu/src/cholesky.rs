@@ -62,6 +62,19 @@ fn make_diagonal_real<T: Scalar>(a: &mut ViewMut<'_, T>) {
     }
 }
 
+/// Overwrites the lower triangle with L.
+pub fn factor_whole<T: Scalar>(a: &mut ViewMut<'_, T>) -> Option<Breakdown> {
+    let diagonal: Vec<f64> = (0..a.rows()).map(|i| a[(i, i)].to_c64().re).collect();
+    make_diagonal_real(a);
+    let failed = keeping_upper(a, factor);
+    make_diagonal_real(a);
+    // faer reports only the column, but that row of L is final, so the pivot can be formed again.
+    failed.map(|column| {
+        let value = diagonal[column] - (0..column).map(|k| a[(column, k)].to_c64().norm_sqr()).sum::<f64>();
+        Breakdown { column, value: if value.is_finite() { value.min(0.0) } else { value } }
+    })
+}
+
 struct Plan<'a, T> {
     a: ViewMut<'a, T>,
     breakdown: Option<Breakdown>,
@@ -85,17 +98,7 @@ impl<'w, T: Scalar> CholeskyPlan<'w> for Plan<'_, T> {
     }
 
     fn factor_panel(&mut self, _: Tiles) -> Result<()> {
-        let a = &mut self.a;
-        let diagonal: Vec<f64> = (0..a.rows()).map(|i| a[(i, i)].to_c64().re).collect();
-        make_diagonal_real(a);
-        let failed = keeping_upper(a, factor);
-        make_diagonal_real(a);
-        // faer reports only the column, but that row of L is final, so the pivot can be formed again.
-        self.breakdown = failed.map(|column| {
-            let value =
-                diagonal[column] - (0..column).map(|k| a[(column, k)].to_c64().norm_sqr()).sum::<f64>();
-            Breakdown { column, value: if value.is_finite() { value.min(0.0) } else { value } }
-        });
+        self.breakdown = factor_whole(&mut self.a);
         Ok(())
     }
 

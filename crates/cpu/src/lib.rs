@@ -2,8 +2,11 @@
 //!
 //! This crate is internal and changes without notice. Depend on `ferrolve`.
 
+mod batch;
 mod bridge;
 mod cholesky;
+mod hermitian;
+mod product;
 mod spmv;
 mod triangular;
 

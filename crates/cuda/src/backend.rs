@@ -17,6 +17,23 @@ fn has_contiguous_columns<T: Scalar>(view: View<'_, T, OnGpu>) -> bool {
         && !view.is_conjugated()
 }
 
+impl Gpu {
+    /// Uploads `part` into a block of a buffer, whose other entries become unspecified.
+    pub(crate) fn upload_into<T: Scalar>(
+        &self,
+        from: View<'_, T>,
+        to: ViewMut<'_, T, OnGpu>,
+        part: Part,
+    ) -> Result<()> {
+        assert_eq!((from.rows(), from.cols()), (to.rows(), to.cols()));
+        match to.layout().row_stride == 1 && (to.cols() <= 1 || to.layout().col_stride >= to.rows() as isize)
+        {
+            true => self.stage_up(from, to, part),
+            false => self.stage_up(from.transposed(), to.transposed(), part.transposed()),
+        }
+    }
+}
+
 impl Backend for Gpu {
     type Space = OnGpu;
     type Buffer<T: Scalar> = DeviceMatrix<T>;
@@ -33,11 +50,10 @@ impl Backend for Gpu {
 
     fn copy<T: Scalar>(&self, from: View<'_, T, OnGpu>, to: ViewMut<'_, T, OnGpu>, part: Part) -> Result<()> {
         assert_eq!((from.rows(), from.cols()), (to.rows(), to.cols()));
-        let argument = match part {
-            Part::All => MatrixArgument::all,
-            Part::Lower => MatrixArgument::lower,
-            Part::Upper => return self.copy(from.transposed(), to.transposed(), Part::Lower),
-        };
+        if part == Part::Upper {
+            return self.copy(from.transposed(), to.transposed(), Part::Lower);
+        }
+        let argument = |view| MatrixArgument::part(view, part);
         let (kernel, squares) = (
             Kernel { routine: Routine::Copy, dtype: T::DTYPE },
             to.rows().div_ceil(SQUARE) * to.cols().div_ceil(SQUARE),
@@ -47,14 +63,8 @@ impl Backend for Gpu {
     }
 
     fn upload<T: Scalar>(&self, from: View<'_, T>, part: Part) -> Result<DeviceMatrix<T>> {
-        let order = from.layout().order();
-        let mut to = self.allocate(from.rows(), from.cols(), order)?;
-        match order {
-            Order::ColumnMajor => self.stage_up(from, to.view_mut(), part)?,
-            Order::RowMajor => {
-                self.stage_up(from.transposed(), to.view_mut().transposed(), part.transposed())?
-            }
-        }
+        let mut to = self.allocate(from.rows(), from.cols(), from.layout().order())?;
+        self.upload_into(from, to.view_mut(), part)?;
         Ok(to)
     }
 

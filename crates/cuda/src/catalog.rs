@@ -3,7 +3,7 @@
 use std::fmt::{self, Display};
 
 use ferrolve_core::kernels::Precision;
-use ferrolve_core::{Dtype, Order};
+use ferrolve_core::{Dtype, Order, Scalar};
 
 /// Threads of a block that compute.
 pub const WORKERS: usize = 256;
@@ -11,12 +11,24 @@ pub const WORKERS: usize = 256;
 pub const SQUARE: usize = 32;
 /// The most entries, and rows, that one block of `spmv/balanced.cu` takes.
 pub const SHARE: usize = 1024;
+/// The columns that one pass of `hermitian/shares.cu` multiplies.
+pub const VECTORS: usize = 2;
 /// The most shared memory that a block can have on every supported card.
 pub const PORTABLE_SHARED_BYTES: usize = 99 << 10;
 
 /// The side of a tile. To the tensor cores, a complex row is two real ones.
 pub const fn tile(dtype: Dtype) -> usize {
     if dtype.is_complex() { 64 } else { 128 }
+}
+
+/// The lanes to an item and the rows to a lane in which `batch/small.cu` exists, smallest order first.
+pub fn small_shapes(dtype: Dtype) -> impl Iterator<Item = (u8, u8)> {
+    const MOST_REGISTERS: usize = 192;
+    let registers =
+        move |(lanes, rows): (u8, u8)| usize::from(lanes * (rows * (rows + 1) / 2)) * dtype.bytes() / 4;
+    [(4, 1), (8, 1), (8, 2), (8, 3), (16, 2), (16, 3), (32, 2)]
+        .into_iter()
+        .filter(move |&shape| registers(shape) <= MOST_REGISTERS)
 }
 
 /// What to compile for.
@@ -61,6 +73,18 @@ impl Operands {
             (true, Precision::Half) => Some(Self::Half),
             (true, _) => Some(Self::Split),
             (false, _) => target.is_hopper().then_some(Self::Double),
+        }
+    }
+
+    /// What multiplies them, in words.
+    pub fn describe(self, dtype: Dtype, target: Target) -> &'static str {
+        match (self, target.is_hopper()) {
+            (Self::Split, true) => "split FP16 tensor cores, wgmma",
+            (Self::Split, false) => "split FP16 tensor cores, portable",
+            (Self::Half, true) => "FP16 tensor cores, wgmma",
+            (Self::Half, false) => "FP16 tensor cores, portable",
+            (Self::Direct, _) if dtype.is_single() => "split TF32 tensor cores",
+            (Self::Direct | Self::Double, _) => "FP64 tensor cores",
         }
     }
 
@@ -133,6 +157,17 @@ pub enum Routine {
     RowSums(Order),
     Copy,
     Asymmetry,
+    Pack(Operands),
+    Product { operands: Operands, conjugated: bool },
+    Narrow,
+    Mirror,
+    Shares,
+    Collect,
+    CopyItems,
+    LogdetItems,
+    SolveItems,
+    Small { lanes: u8, rows: u8 },
+    Tiled { narrow: bool },
     Rows { lanes: u8 },
     Balanced,
     Diagonals(Segmenting),
@@ -146,11 +181,21 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    pub(crate) fn of<T: Scalar>(routine: Routine) -> Self {
+        Self { routine, dtype: T::DTYPE }
+    }
+
     /// Every kernel that can be launched on a target, with examples of those that are made for a matrix.
     pub fn all(target: Target) -> Vec<Self> {
         use Routine::*;
         let of_type = |dtype: Dtype| {
-            let mut routines = vec![Prepare, Copy, Asymmetry, Balanced];
+            let mut routines = vec![Prepare, Copy, Asymmetry, Balanced, Narrow, Mirror, Shares, Collect];
+            routines.extend([CopyItems, LogdetItems, SolveItems, Tiled { narrow: false }]);
+            routines.extend((!dtype.is_complex()).then_some(Tiled { narrow: true }));
+            routines.extend(small_shapes(dtype).map(|(lanes, rows)| Small { lanes, rows }));
+            if let Some(operands) = Operands::packed(dtype, Precision::Full, target) {
+                routines.extend([Pack(operands), Product { operands, conjugated: true }]);
+            }
             routines.extend([1, 2, 4, 8, 16, 32].map(|lanes| Rows { lanes }));
             routines.extend(Segmenting::examples().map(Diagonals));
             let precisions =
@@ -161,6 +206,7 @@ impl Kernel {
             }
             for conjugated in [false].into_iter().chain(dtype.is_complex().then_some(true)) {
                 routines.extend([Solve { conjugated }, Multiply { conjugated }]);
+                routines.push(Product { operands: Operands::Direct, conjugated: !conjugated });
             }
             for order in [Order::ColumnMajor, Order::RowMajor] {
                 routines.extend([SolveVector(order), MultiplyVector(order), RowSums(order)]);
@@ -182,6 +228,17 @@ impl Kernel {
             Routine::RowSums(_) => "triangular/row_sums.cu",
             Routine::Copy => "matrix/copy.cu",
             Routine::Asymmetry => "matrix/asymmetry.cu",
+            Routine::Pack(_) => "product/pack.cu",
+            Routine::Product { .. } => "product/product.cu",
+            Routine::Narrow => "hermitian/narrow.cu",
+            Routine::Mirror => "hermitian/mirror.cu",
+            Routine::Shares => "hermitian/shares.cu",
+            Routine::Collect => "hermitian/collect.cu",
+            Routine::CopyItems => "batch/copy_items.cu",
+            Routine::LogdetItems => "batch/logdet_items.cu",
+            Routine::SolveItems => "batch/solve_items.cu",
+            Routine::Small { .. } => "batch/small.cu",
+            Routine::Tiled { .. } => "batch/tiled.cu",
             Routine::Rows { .. } => "spmv/rows.cu",
             Routine::Balanced => "spmv/balanced.cu",
             Routine::Diagonals(_) => "spmv/diagonals.cu",
@@ -196,15 +253,27 @@ impl Kernel {
     fn operands(self) -> Operands {
         match self.routine {
             Routine::Panel(operands) | Routine::Update(operands) => operands,
+            Routine::Pack(operands) | Routine::Product { operands, .. } => operands,
             _ => Operands::Direct,
         }
+    }
+
+    /// The side of its tiles.
+    pub(crate) fn tile(self) -> usize {
+        tile(self.dtype) * self.workers() / WORKERS
+    }
+
+    fn workers(self) -> usize {
+        if self.routine == (Routine::Tiled { narrow: true }) { WORKERS / 2 } else { WORKERS }
     }
 
     pub(crate) fn threads(self, target: Target) -> usize {
         match self.routine {
             Routine::Prepare => tile(self.dtype),
+            Routine::Small { .. } => 64,
+            Routine::Pack(_) => WORKERS,
             _ if target.is_hopper() && self.operands().planes() > 0 => WORKERS + 32,
-            _ => WORKERS,
+            _ => self.workers(),
         }
     }
 
@@ -219,7 +288,13 @@ impl Kernel {
         match self.routine {
             Routine::Prepare | Routine::Copy | Routine::Asymmetry => 0,
             Routine::Rows { .. } | Routine::Balanced | Routine::Diagonals(_) => 0,
+            Routine::Pack(_) | Routine::Narrow | Routine::Mirror | Routine::Shares | Routine::Collect => 0,
+            Routine::CopyItems | Routine::LogdetItems | Routine::SolveItems | Routine::Small { .. } => 0,
             Routine::MultiplyVector(_) | Routine::RowSums(_) => 10 << 10,
+            Routine::Tiled { narrow: true } => (self.dtype.bytes() * 13) << 9,
+            Routine::Product { operands, .. } if target.is_hopper() && operands != Operands::Direct => {
+                194 << 10
+            }
             _ if target.is_hopper() && self.operands() != Operands::Direct => 193 << 10,
             _ => PORTABLE_SHARED_BYTES,
         }
@@ -228,13 +303,16 @@ impl Kernel {
     /// `codelets` is the text of `CODELETS`, for the kernel that has them.
     pub(crate) fn options(self, target: Target, codelets: &str) -> Vec<String> {
         use Routine::*;
-        let plain = matches!(self.routine, Solve { conjugated: false } | Multiply { conjugated: false });
+        let plain = matches!(
+            self.routine,
+            Solve { conjugated: false } | Multiply { conjugated: false } | Product { conjugated: false, .. }
+        );
         let row_major = matches!(self.routine, SolveVector(order) | MultiplyVector(order) | RowSums(order) if order == Order::RowMajor);
         let mut constants = vec![
             ("COMPLEX", self.dtype.is_complex().into()),
-            ("TILE", tile(self.dtype)),
+            ("TILE", self.tile()),
             ("SQUARE", SQUARE),
-            ("WORKERS", WORKERS),
+            ("WORKERS", self.workers()),
             ("THREADS", self.threads(target)),
             ("SHARED_BYTES", self.shared_bytes(target)),
             ("HOPPER", target.is_hopper().into()),
@@ -246,6 +324,12 @@ impl Kernel {
         ];
         match self.routine {
             Rows { lanes } => constants.push(("LANES", lanes.into())),
+            Shares => constants.push(("VECTORS", VECTORS)),
+            Small { lanes, rows } => constants.extend([("LANES", lanes.into()), ("ROWS", rows.into())]),
+            Tiled { narrow: true } => {
+                constants.push(("RESIDENT", if self.dtype.is_single() { 4 } else { 3 }))
+            }
+            Tiled { narrow: false } => constants.push(("RESIDENT", 1)),
             Balanced => constants.push(("SHARE", SHARE)),
             Diagonals(Segmenting { keeping, height, stack, one_list, generic, remainder }) => constants
                 .extend([

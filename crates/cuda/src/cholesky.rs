@@ -11,13 +11,19 @@ use crate::context::{Gpu, OnGpu};
 use crate::launch::{Argument, MatrixArgument};
 use crate::memory::Allocation;
 
-/// The twin of `Status` in `cholesky/state.cuh`.
+/// The twin of `Status` in `cholesky/pivot.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct StatusWord {
+pub(crate) struct StatusWord {
     info: i32,
     ticket: u32,
     pivot: f64,
+}
+
+impl StatusWord {
+    pub fn breakdown(self) -> Option<Breakdown> {
+        (self.info > 0).then(|| Breakdown { column: self.info as usize - 1, value: self.pivot })
+    }
 }
 
 /// The twin of `State` in `cholesky/state.cuh`.
@@ -88,8 +94,7 @@ impl Status for Workspace<'_> {
         let mut status = [StatusWord::zeroed()];
         // SAFETY: the workspace starts with the status, and is still owned or borrowed.
         unsafe { self.gpu.read(self.address, &mut status) }?;
-        let [StatusWord { info, pivot, .. }] = status;
-        Ok((info > 0).then(|| Breakdown { column: info as usize - 1, value: pivot }))
+        Ok(status[0].breakdown())
     }
 }
 
@@ -124,14 +129,7 @@ impl<'w> CholeskyPlan<'w> for Plan<'_, 'w> {
     }
 
     fn kernels(&self) -> &'static str {
-        match (self.operands, self.gpu.target.is_hopper()) {
-            (Operands::Split, true) => "split FP16 tensor cores, wgmma",
-            (Operands::Split, false) => "split FP16 tensor cores, portable",
-            (Operands::Half, true) => "FP16 tensor cores, wgmma",
-            (Operands::Half, false) => "FP16 tensor cores, portable",
-            (Operands::Direct, _) if self.dtype.is_single() => "split TF32 tensor cores",
-            (Operands::Direct | Operands::Double, _) => "FP64 tensor cores",
-        }
+        self.operands.describe(self.dtype, self.gpu.target)
     }
 
     fn fallback(&self) -> Option<&'static str> {

@@ -4,7 +4,7 @@ use std::ffi::{CString, c_void};
 use std::{ptr, thread};
 
 use cudarc::driver::{result, sys};
-use ferrolve_core::{Error, Result, Scalar, View};
+use ferrolve_core::{Error, Part, Result, Scalar, View};
 
 use crate::cache::{cache_folder, cubin};
 use crate::catalog::Kernel;
@@ -55,6 +55,17 @@ impl MatrixArgument {
     /// Its lower triangle alone.
     pub fn lower<T: Scalar>(view: View<'_, T, OnGpu>) -> Result<Self> {
         Ok(Self { diagonal: 0, ..Self::all(view)? })
+    }
+
+    /// Either of the two.
+    pub fn part<T: Scalar>(view: View<'_, T, OnGpu>, part: Part) -> Result<Self> {
+        assert_ne!(part, Part::Upper);
+        if part == Part::Lower { Self::lower(view) } else { Self::all(view) }
+    }
+
+    /// For a view that starts at this column of the matrix whose diagonal is meant.
+    pub fn starting_at_column(self, col: usize) -> Self {
+        Self { diagonal: self.diagonal - col as i32, ..self }
     }
 }
 

@@ -4,14 +4,18 @@
 //! This crate is internal and changes without notice. Depend on `ferrolve`.
 
 mod backend;
+mod batch;
 mod cache;
 mod catalog;
 mod cholesky;
 mod context;
 mod driver;
+mod hermitian;
 mod launch;
+mod link;
 mod memory;
 mod nvrtc;
+mod product;
 mod profile;
 mod sources;
 mod spmv;

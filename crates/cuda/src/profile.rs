@@ -4,10 +4,10 @@ use ferrolve_core::Dtype;
 
 use crate::catalog::tile;
 
-/// The numbers that tune one GPU.
+/// The numbers that tune one GPU. `None` stands for a default that depends on the size of the job.
 #[derive(Clone, Copy, Debug)]
 pub struct Profile {
-    /// The most tile columns in one Cholesky panel, if not the measured default.
+    /// The most tile columns in one Cholesky panel.
     pub panel_tiles: Option<usize>,
     /// Tile columns that an update works on side by side, sharing their operands in L2.
     pub band: usize,
@@ -16,15 +16,48 @@ pub struct Profile {
     pub deepest_sum: usize,
     /// Up to this many right-hand sides go through the vector kernels, each reading the triangle again.
     pub most_vectors: usize,
+    /// The most rows that a recursive solve leaves to substitution, when it has very many columns.
+    pub leaf_rows: usize,
+    /// The columns of a panel that is streamed from the host.
+    pub block_columns: Option<usize>,
+    /// The most memory that a general product takes for its packed operands.
+    pub most_packed_bytes: usize,
+    /// Up to this order, real items of a batch have tiles of half the usual side.
+    pub narrow_tiles_up_to: Option<usize>,
+    /// The items of a batch that are worked on together.
+    pub batch_wave: usize,
+    /// From this order, the real items of a batch are factored one at a time.
+    pub singly_from: usize,
 }
 
 impl Default for Profile {
     fn default() -> Self {
-        Self { panel_tiles: None, band: 6, deepest_sum: 64, most_vectors: 4 }
+        Self {
+            panel_tiles: None,
+            band: 6,
+            deepest_sum: 64,
+            most_vectors: 4,
+            leaf_rows: 512,
+            block_columns: None,
+            most_packed_bytes: 2 << 30,
+            narrow_tiles_up_to: None,
+            batch_wave: 1024,
+            singly_from: 6000,
+        }
     }
 }
 
 impl Profile {
+    /// Sets the width of a Cholesky panel, in columns.
+    pub fn set_panel(&mut self, dtype: Dtype, columns: usize) {
+        self.panel_tiles = Some(columns.div_ceil(tile(dtype)));
+    }
+
+    /// A narrow panel starts sooner and leaves less to wait for at the end, but a wide one packs less often.
+    pub fn block_columns(&self, n: usize) -> usize {
+        self.block_columns.unwrap_or((n / 24).next_power_of_two().clamp(512, 2048))
+    }
+
     /// A wider panel hides more of the chain of pivots, but its tiles read their rows from memory
     /// rather than from L2. Up to `ONE_PANEL` tile columns the chain matters more.
     pub(crate) fn panel_tiles(&self, dtype: Dtype, tiles: usize) -> usize {
@@ -32,5 +65,17 @@ impl Profile {
         const PANEL_COLUMNS: usize = 4096;
         let measured = if tiles <= ONE_PANEL { tiles } else { PANEL_COLUMNS / tile(dtype) };
         self.panel_tiles.unwrap_or(measured).max(1)
+    }
+
+    /// With fewer columns a leaf is taller, since its products then hide behind its chain of substitutions.
+    pub(crate) fn leaf_rows(&self, dtype: Dtype, cols: usize) -> usize {
+        const VERY_MANY: usize = 8192;
+        if cols < tile(dtype) { usize::MAX } else { self.leaf_rows * (VERY_MANY / cols).max(1) }
+    }
+
+    /// Several narrow tiles share a multiprocessor and hide each other's latency, but read twice the bytes.
+    pub(crate) fn has_narrow_tiles(&self, dtype: Dtype, n: usize) -> bool {
+        !dtype.is_complex()
+            && n <= self.narrow_tiles_up_to.unwrap_or(if dtype.is_single() { 1024 } else { 512 })
     }
 }

@@ -14,17 +14,13 @@ fn tiles<T: Scalar>(count: usize) -> usize {
     count.div_ceil(tile(T::DTYPE))
 }
 
-fn kernel<T: Scalar>(routine: Routine) -> Kernel {
-    Kernel { routine, dtype: T::DTYPE }
-}
-
 impl Gpu {
     /// Compiles, side by side, what a checked solve would otherwise compile one kernel at a time.
     pub fn prepare_checked_solve(&self, dtype: Dtype) -> Result<()> {
         use Routine::*;
         let strips = [Order::ColumnMajor, Order::RowMajor]
             .map(|order| [SolveVector(order), MultiplyVector(order), RowSums(order)]);
-        let routines = strips.into_iter().flatten().chain([Copy, Asymmetry]);
+        let routines = strips.into_iter().flatten().chain([Copy, Asymmetry, Shares, Collect]);
         self.load(&routines.map(|routine| Kernel { routine, dtype }).collect::<Vec<_>>())
     }
 }
@@ -39,7 +35,7 @@ impl TriangularKernels for Gpu {
             let scratch =
                 self.allocate_filled(RELAY + columns * strips * tile(T::DTYPE) * size_of::<T>(), 0xff)?;
             let (kernel, x) =
-                (kernel::<T>(Routine::SolveVector(l.layout().order())), MatrixArgument::all(x.view())?);
+                (Kernel::of::<T>(Routine::SolveVector(l.layout().order())), MatrixArgument::all(x.view())?);
             // SAFETY: the shapes agree, the kernel writes only `x` and the scratch, and that is freed after it.
             return unsafe {
                 self.launch(
@@ -51,7 +47,7 @@ impl TriangularKernels for Gpu {
         }
         let counters = self.allocate_filled((1 + tiles::<T>(columns)) * size_of::<i32>(), 0)?;
         let (kernel, x) = (
-            kernel::<T>(Routine::Solve { conjugated: l.is_conjugated() }),
+            Kernel::of::<T>(Routine::Solve { conjugated: l.is_conjugated() }),
             MatrixArgument::all(x.view().transposed())?,
         );
         // SAFETY: as above.
@@ -82,7 +78,11 @@ impl TriangularKernels for Gpu {
         let subtract = i32::from(update == Update::Subtract);
         // SAFETY: the shapes agree, and the kernel writes only `y`, which is exclusive.
         unsafe {
-            self.launch(kernel::<T>(routine), tiles::<T>(l.rows()) * groups, [&triangle, &x, &y, &subtract])
+            self.launch(
+                Kernel::of::<T>(routine),
+                tiles::<T>(l.rows()) * groups,
+                [&triangle, &x, &y, &subtract],
+            )
         }
     }
 
@@ -93,7 +93,7 @@ impl TriangularKernels for Gpu {
         }
         let output = self.allocate_bytes(size_of_val(&*sums))?;
         let (kernel, squares) =
-            (kernel::<T>(Routine::RowSums(l.layout().order())), i32::from(measure == Measure::Square));
+            (Kernel::of::<T>(Routine::RowSums(l.layout().order())), i32::from(measure == Measure::Square));
         // SAFETY: the output has a place for each row.
         unsafe {
             self.launch(
@@ -117,7 +117,7 @@ impl TriangularKernels for Gpu {
         // SAFETY: the matrix is square, and the output is one 64-bit word.
         unsafe {
             self.launch(
-                kernel::<T>(Routine::Asymmetry),
+                Kernel::of::<T>(Routine::Asymmetry),
                 squares,
                 [&MatrixArgument::all(a)?, &tolerance, &output.address],
             )?;

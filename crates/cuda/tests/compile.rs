@@ -5,7 +5,12 @@ use ferrolve_testkit::{Cases, Verdict, ensure, needs};
 use rayon::prelude::*;
 
 /// The kernels whose speed is the library's.
-const HOT: [&str; 9] = [
+const HOT: [&str; 14] = [
+    "pack",
+    "product",
+    "shares",
+    "small",
+    "tiled",
     "rows",
     "balanced",
     "diagonals",

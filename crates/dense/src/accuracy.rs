@@ -1,6 +1,6 @@
 //! The checks that stand between a computed solution and the user.
 
-use ferrolve_core::kernels::{Buffer, Precision, TriangularKernels};
+use ferrolve_core::kernels::{Buffer, DenseKernels, Precision};
 use ferrolve_core::{Dtype, Error, ErrorKind, HostMatrix, Part, Result, Scalar, View};
 
 use crate::hermitian;
@@ -58,7 +58,7 @@ const NEGLIGIBLE: f64 = 4.0;
 
 /// Measures X as a solution of A X = B, for the positive definite A with the lower triangle of `a`.
 /// A B that is not finite is an error.
-pub fn measure<K: TriangularKernels, T: Scalar>(
+pub fn measure<K: DenseKernels, T: Scalar>(
     kernels: &K,
     a: View<'_, T, K::Space>,
     x: View<'_, T, K::Space>,
@@ -114,7 +114,7 @@ fn magnitudes<T: Scalar>(values: &[T], scales: &[f64]) -> impl Iterator<Item = f
 }
 
 /// ‖D x‖∞ / (min dᵢ ‖x‖∞).
-fn magnification<T: Scalar>(x: &[T], d: &[f64]) -> f64 {
+pub(crate) fn magnification<T: Scalar>(x: &[T], d: &[f64]) -> f64 {
     let largest = x.iter().map(|x| x.magnitude()).fold(0.0, f64::max);
     let least = d.iter().copied().fold(f64::INFINITY, f64::min);
     if largest == 0.0 { 1.0 } else { magnitudes(x, d).fold(0.0, f64::max) / largest / least }

@@ -1,6 +1,6 @@
 //! A Hermitian matrix that is given by its lower triangle: A = L + Sᴴ, with S strictly below the diagonal.
 
-use ferrolve_core::kernels::{Buffer, TriangularKernels, Update};
+use ferrolve_core::kernels::{Buffer, DenseKernels, FEW_COLUMNS, Update};
 use ferrolve_core::{Error, ErrorKind, Order, Result, Scalar, View, ViewMut};
 
 use crate::norm::{between_scales, estimate_norm};
@@ -11,7 +11,7 @@ const ROUNDING_ALLOWED: f64 = 32.0;
 
 /// Refuses a matrix that is not finite, or whose two triangles disagree by more than rounding, and names
 /// the first place.
-pub fn check<K: TriangularKernels, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<()> {
+pub fn check<K: DenseKernels, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<()> {
     let Some((i, j)) = kernels.first_asymmetry(a, ROUNDING_ALLOWED * T::DTYPE.epsilon())? else {
         return Ok(());
     };
@@ -45,15 +45,18 @@ fn strictly_lower<T: Scalar, S>(a: View<'_, T, S>) -> View<'_, T, S> {
 }
 
 /// R -= A X.
-pub fn subtract_product<K: TriangularKernels, T: Scalar>(
+pub fn subtract_product<K: DenseKernels, T: Scalar>(
     kernels: &K,
     a: View<'_, T, K::Space>,
     x: View<'_, T, K::Space>,
     mut r: ViewMut<'_, T, K::Space>,
 ) -> Result<()> {
     let (n, all) = (a.rows(), 0..x.cols());
-    if n == 0 {
+    if x.layout().is_empty() {
         return Ok(());
+    }
+    if x.cols() <= FEW_COLUMNS {
+        return kernels.subtract_hermitian(a, x, r);
     }
     triangular::multiply(kernels, a, Form::Plain, x, r.reborrow(), Update::Subtract)?;
     let (x, r) = (x.block(1..n, all.clone()), r.block(0..n - 1, all));
@@ -61,7 +64,7 @@ pub fn subtract_product<K: TriangularKernels, T: Scalar>(
 }
 
 /// Estimates ‖D⁻¹ A D⁻¹‖₁ from below, where A is positive definite and `d` is the root of its diagonal.
-pub fn scaled_norm<K: TriangularKernels, T: Scalar>(
+pub fn scaled_norm<K: DenseKernels, T: Scalar>(
     kernels: &K,
     a: View<'_, T, K::Space>,
     d: &[f64],

@@ -7,4 +7,5 @@ pub mod accuracy;
 pub mod cholesky;
 pub mod hermitian;
 mod norm;
+pub mod refine;
 pub mod triangular;

@@ -1,10 +1,10 @@
-//! Solves and products with a lower triangle L or its adjoint.
+//! Solves and products with a lower triangle L or its adjoint, and its inverse.
 //!
 //! With J the matrix that reverses order, J Lᴴ J is lower triangular again. So Lᴴ X = B is the forward
 //! problem (J Lᴴ J)(J X) = J B, and back ends need no backward kernels.
 
-use ferrolve_core::kernels::{TriangularKernels, Update};
-use ferrolve_core::{Result, Scalar, View, ViewMut};
+use ferrolve_core::kernels::{Buffer, DenseKernels, Factors, Operand, TriangularKernels, Update};
+use ferrolve_core::{Order, Part, Result, Scalar, View, ViewMut};
 
 /// Whether a triangle acts as it is, or as its adjoint.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,17 +15,89 @@ pub enum Form {
     Adjoint,
 }
 
+/// Where to cut `rows`, so that the first part is a whole number of leaves.
+fn middle(rows: usize, leaf: usize) -> usize {
+    rows.div_ceil(leaf) / 2 * leaf
+}
+
 /// X = L⁻¹ X or L⁻ᴴ X.
-pub fn solve<K: TriangularKernels, T: Scalar>(
+pub fn solve<K: DenseKernels, T: Scalar>(
     kernels: &K,
     l: View<'_, T, K::Space>,
     form: Form,
     x: ViewMut<'_, T, K::Space>,
 ) -> Result<()> {
     match form {
-        Form::Plain => kernels.solve_lower(l, x),
-        Form::Adjoint => kernels.solve_lower(l.adjoint().reversed(), x.rows_reversed()),
+        Form::Plain => forward(kernels, l, form, x),
+        Form::Adjoint => forward(kernels, l.adjoint().reversed(), form, x.rows_reversed()),
     }
+}
+
+/// X = L⁻¹ X, by halves, which leaves nearly all the work of many columns to deep products.
+fn forward<K: DenseKernels, T: Scalar>(
+    kernels: &K,
+    l: View<'_, T, K::Space>,
+    form: Form,
+    x: ViewMut<'_, T, K::Space>,
+) -> Result<()> {
+    let (n, leaf) = (l.rows(), kernels.leaf_rows(T::DTYPE, x.cols()));
+    if n <= leaf {
+        return kernels.solve_lower(l, x);
+    }
+    let m = middle(n, leaf);
+    let ((mut x1, mut x2), l11) = (x.split_rows(m), l.block(0..m, 0..m));
+    forward(kernels, l11, form, x1.reborrow())?;
+    // A badly scaled A gives L badly scaled rows, which in the adjoint are the columns that are summed over.
+    let balance = (form == Form::Adjoint).then(|| l11.diagonal());
+    let factors =
+        Factors { x: Operand::all(l.block(m..n, 0..m)), y: Operand::all(x1.view().adjoint()), balance };
+    kernels.multiply(factors, x2.reborrow(), Part::All, Update::Subtract)?; // X2 -= L21 X1
+    forward(kernels, l.block(m..n, m..n), form, x2)
+}
+
+/// L⁻¹, with zeros above the diagonal.
+///
+/// It solves L M = I, leaving out the zeros. So each column is as accurate as a solve, which multiplying the
+/// inverses of the halves would not give.
+pub fn invert<K: DenseKernels, T: Scalar>(kernels: &K, l: View<'_, T, K::Space>) -> Result<K::Buffer<T>> {
+    /// A leaf works on its zeros too, so it stays a small part of a large triangle.
+    const LEAST_LEAVES: usize = 8;
+    let n = l.rows();
+    let mut m = kernels.zeros(n, n, Order::ColumnMajor)?;
+    let ones = kernels.upload(View::column(&vec![T::from_f64(1.0); n]), Part::All)?;
+    kernels.copy(ones.view(), m.view_mut().diagonal(), Part::All)?;
+    let leaf = kernels.leaf_rows(T::DTYPE, n).min((n / LEAST_LEAVES).next_power_of_two().max(128));
+    invert_rows(kernels, l, m.view_mut(), leaf)?;
+    Ok(m)
+}
+
+/// M = L⁻¹ M, where M is a run of rows of a lower triangle, up to the column in which the last one ends.
+fn invert_rows<K: DenseKernels, T: Scalar>(
+    kernels: &K,
+    l: View<'_, T, K::Space>,
+    m: ViewMut<'_, T, K::Space>,
+    leaf: usize,
+) -> Result<()> {
+    let n = l.rows();
+    if n <= leaf {
+        return kernels.solve_lower(l, m);
+    }
+    let (top, cols) = (middle(n, leaf), m.cols() - n + middle(n, leaf));
+    let (m1, mut m2) = m.split_rows(top);
+    let mut m1 = m1.block(0..top, 0..cols);
+    invert_rows(kernels, l.block(0..top, 0..top), m1.reborrow(), leaf)?;
+    // M2 -= L21 M1, with everything reversed, which makes M1ᴴ a lower trapezoid.
+    let factors = Factors::new(
+        Operand::all(l.block(top..n, 0..top).reversed()),
+        Operand::lower(m1.view().adjoint().reversed()),
+    );
+    kernels.multiply(
+        factors,
+        m2.reborrow().block(0..n - top, 0..cols).reversed(),
+        Part::All,
+        Update::Subtract,
+    )?;
+    invert_rows(kernels, l.block(top..n, top..n), m2, leaf)
 }
 
 /// Puts L X or Lᴴ X into Y, or subtracts it.

@@ -23,6 +23,7 @@ const GPU_SECONDS_PER_SIDE: f64 = 1.3e-6;
 const START_SECONDS: f64 = 0.25;
 
 /// The size of an operation.
+#[derive(Clone, Copy)]
 pub(crate) struct Job {
     pub dtype: Dtype,
     /// Multiplications of scalars.
@@ -41,7 +42,7 @@ impl Job {
         self.real_products().cbrt()
     }
 
-    fn seconds_on_cpu(&self, threads: usize) -> f64 {
+    pub fn seconds_on_cpu(&self, threads: usize) -> f64 {
         let lanes = if self.dtype.is_single() { 2.0 } else { 1.0 };
         let speedup = (self.side() / SIDE_PER_THREAD).min((threads as f64).powf(THREAD_SCALING)).max(1.0);
         self.real_products() / (CORE_RATE * lanes * speedup)
@@ -53,6 +54,13 @@ impl Job {
             + self.side() * GPU_SECONDS_PER_SIDE
             + self.traffic * self.dtype.bytes() as f64 / LINK_BYTES_PER_SECOND
             + self.real_products() / rate
+    }
+
+    /// Whether it has at least the arithmetic of a Cholesky factorization of this order, and no more traffic
+    /// for it.
+    pub fn outweighs(&self, order: usize) -> bool {
+        let order = order as f64;
+        self.products >= order.powi(3) / 6.0 && self.products >= self.traffic * order / 6.0
     }
 
     /// The seconds that a running GPU saves, which are negative if the CPU is quicker.
@@ -75,6 +83,11 @@ impl StartUp {
     /// Notes that the GPU is running.
     pub fn settle(&self) {
         self.0.store(0, Relaxed);
+    }
+
+    /// Whether it is.
+    pub fn is_settled(&self) -> bool {
+        self.0.load(Relaxed) == 0
     }
 
     /// Counts a job's saving, and says whether that job should go to the GPU.

@@ -12,6 +12,7 @@ use ferrolve_cuda::Gpu;
 pub(crate) use crate::cost::Job;
 use crate::cost::StartUp;
 use crate::place::{Home, Place, with_kernels};
+use crate::tuning::Profile;
 use crate::{Error, ErrorKind, Matrix, MatrixRef, Result, Scalar};
 
 /// Where work runs: the CPU, a GPU and a stream on it, or whichever suits each operation.
@@ -37,11 +38,18 @@ static START_UP: StartUp = StartUp::new();
 /// the driver.
 fn quicker_gpu(job: &Job) -> Result<Option<Gpu>> {
     let saving = |fp64_slowdown| job.saving(Cpu.threads(), fp64_slowdown);
-    if !START_UP.is_covered_by(saving(1)) {
+    let is_quicker =
+        |gpu: &Gpu| match Profile::user().blocks(gpu).and_then(|blocks| blocks.crossover(job.dtype)) {
+            Some(order) => job.outweighs(order),
+            None => saving(gpu.properties().fp64_slowdown) > 0.0,
+        };
+    let is_worth_opening = START_UP.is_covered_by(saving(1));
+    if !is_worth_opening && !START_UP.is_settled() {
         return Ok(None);
     }
     match open(0) {
-        Ok(gpu) => Ok((saving(gpu.properties().fp64_slowdown) > 0.0).then_some(gpu)),
+        Ok(gpu) => Ok(Some(gpu).filter(is_quicker)),
+        Err(_) if !is_worth_opening => Ok(None),
         Err(_) if ferrolve_cuda::has_no_gpu() => Ok(None),
         Err(error) => Err(error),
     }
@@ -137,6 +145,10 @@ impl Device {
     /// Hands cached GPU memory back to the driver. Up to an eighth of the GPU's is kept for reuse.
     pub fn release_memory(&self) -> Result<()> {
         self.memory().gpu().map_or(Ok(()), |gpu| gpu.release_memory())
+    }
+
+    pub(crate) fn on(gpu: Gpu) -> Self {
+        Self(Some(Place::Cuda(gpu)))
     }
 
     /// The GPU that was asked for, if one was.

@@ -1,12 +1,13 @@
 //! The back ends behind one face: bringing a user's matrix to one, and its results back.
 
-use ferrolve_core::kernels::{Backend, Buffer, CholeskyKernels, TriangularKernels};
+use ferrolve_core::kernels::{Backend, BatchKernels, Buffer, DenseKernels};
 use ferrolve_core::{Host, HostMatrix, Part, View, ViewMut};
 use ferrolve_cpu::Cpu;
 use ferrolve_cuda::{DeviceMatrix, Gpu, OnGpu};
 
 use crate::matrix::{Exclusive, Shared, Storage};
-use crate::{Error, Matrix, MatrixMut, MatrixRef, Order, Result, Scalar};
+use crate::tuning::Profile;
+use crate::{Dtype, Error, Matrix, MatrixMut, MatrixRef, Order, Result, Scalar};
 
 /// Where one operation runs.
 #[derive(Clone, Copy, Debug)]
@@ -68,9 +69,12 @@ impl<T: Scalar, K: Backend> Staged<'_, T, K> {
 }
 
 /// A back end, as the public API uses it.
-pub(crate) trait Home: TriangularKernels + CholeskyKernels + Sized {
+pub(crate) trait Home: DenseKernels + BatchKernels + Sized {
     /// Its name in reports.
     fn name(&self) -> String;
+
+    /// The same back end, with the block sizes that the user's profile has for this order.
+    fn tuned(&self, dtype: Dtype, n: usize) -> Self;
 
     /// Refuses a matrix that is on a GPU or stream other than this one.
     fn find<'a, T: Scalar>(&self, matrix: MatrixRef<'a, T>) -> Result<FoundShared<'a, T, Self::Space>>;
@@ -98,9 +102,31 @@ pub(crate) trait Home: TriangularKernels + CholeskyKernels + Sized {
 
     /// A result, moved to where the input was.
     fn deliver<T: Scalar>(&self, result: Self::Buffer<T>, input: MatrixRef<'_, T>) -> Result<Matrix<T>> {
-        match self.find(input)? {
-            Found::Here(_) => Ok(Self::own(result)),
-            Found::OnHost(_) => self.to_host(result.view()).map(Matrix::on_host),
+        self.hand_over(result, input.is_on_host())
+    }
+
+    /// A result, moved to the host or left here.
+    fn hand_over<T: Scalar>(&self, result: Self::Buffer<T>, to_host: bool) -> Result<Matrix<T>> {
+        let result = Self::own(result);
+        if !to_host || result.view().is_on_host() {
+            return Ok(result);
+        }
+        result.to_host()
+    }
+
+    /// Works on a matrix in place, by way of a copy if it is not here.
+    fn change<T: Scalar>(
+        &self,
+        matrix: MatrixMut<'_, T>,
+        work: impl FnOnce(ViewMut<'_, T, Self::Space>) -> Result<()>,
+    ) -> Result<()> {
+        match self.find_mut(matrix)? {
+            Found::Here(view) => work(view),
+            Found::OnHost(view) => {
+                let mut copy = self.upload(view.view(), Part::All)?;
+                work(copy.view_mut())?;
+                self.download(copy.view(), view, Part::All)
+            }
         }
     }
 }
@@ -115,6 +141,10 @@ fn elsewhere(matrix: Gpu, work: &str) -> Error {
 impl Home for Cpu {
     fn name(&self) -> String {
         "cpu".into()
+    }
+
+    fn tuned(&self, _: Dtype, _: usize) -> Self {
+        Self
     }
 
     fn find<'a, T: Scalar>(&self, matrix: MatrixRef<'a, T>) -> Result<FoundShared<'a, T, Host>> {
@@ -139,6 +169,15 @@ impl Home for Cpu {
 impl Home for Gpu {
     fn name(&self) -> String {
         format!("{self:?}")
+    }
+
+    fn tuned(&self, dtype: Dtype, n: usize) -> Self {
+        let mut gpu = *self;
+        if let Some(sizes) = Profile::user().blocks(self).and_then(|blocks| blocks.near(dtype, n)) {
+            gpu.profile.set_panel(dtype, sizes.panel);
+            (gpu.profile.leaf_rows, gpu.profile.block_columns) = (sizes.leaf, Some(sizes.block));
+        }
+        gpu
     }
 
     fn find<'a, T: Scalar>(&self, matrix: MatrixRef<'a, T>) -> Result<FoundShared<'a, T, OnGpu>> {

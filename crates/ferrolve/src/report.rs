@@ -3,7 +3,9 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
-use crate::Precision;
+use ferrolve_dense::accuracy::Roundoff;
+
+use crate::{Dtype, Precision, Refinement, Schedule};
 
 /// A way to solve a linear system.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -68,10 +70,16 @@ pub struct Report {
     pub device: String,
     /// The method that gave the result.
     pub method: Method,
-    /// The accuracy that the factor has, which may be more than was asked for.
+    /// The accuracy that the result has, which may be more than was asked for.
     pub precision: Precision,
     /// What did the arithmetic, in words for people.
     pub kernels: String,
+    /// How a GPU went about factoring a matrix in host memory.
+    pub schedule: Option<Schedule>,
+    /// How a solution was refined, if it came from a cheaper factor.
+    pub refinement: Option<Refinement>,
+    /// The multiple of the identity that was added to the matrix. All results are those of that sum.
+    pub jitter: f64,
     /// Why a slower path was taken, if one was.
     pub fallback: Option<String>,
     /// From the call until the result was known, with any transfers, compiling and checks.
@@ -83,4 +91,35 @@ pub struct Report {
     pub condition: Option<f64>,
     /// Reasons to doubt the result.
     pub warnings: Vec<Warning>,
+}
+
+impl Report {
+    pub(crate) fn new(device: String, precision: Precision, kernels: &str) -> Self {
+        Self {
+            device,
+            method: Method::Cholesky,
+            precision,
+            kernels: kernels.into(),
+            schedule: None,
+            refinement: None,
+            jitter: 0.0,
+            fallback: None,
+            time: Duration::ZERO,
+            backward_error: None,
+            condition: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Records the scaled condition of a system of this type, and warns if it is too much, alone or with the
+    /// `magnification` that undoing the scaling brings to a solution's error.
+    pub(crate) fn judge(&mut self, dtype: Dtype, condition: f64, magnification: f64) {
+        let roundoff = Roundoff::new(dtype, self.precision);
+        if roundoff.is_overwhelmed_by(condition) {
+            self.warnings.push(Warning::IllConditioned { condition });
+        } else if roundoff.is_overwhelmed_by(condition * magnification) {
+            self.warnings.push(Warning::BadlyScaled { condition, magnification });
+        }
+        self.condition = Some(condition);
+    }
 }

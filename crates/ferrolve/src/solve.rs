@@ -2,15 +2,23 @@
 
 use std::time::Instant;
 
-use ferrolve_core::Part;
-use ferrolve_core::kernels::Buffer;
+use ferrolve_core::kernels::{Buffer, Status};
+use ferrolve_core::{Part, View, ViewMut};
+use ferrolve_cpu::Cpu;
+use ferrolve_cuda::Gpu;
 use ferrolve_dense::accuracy::{self, Quality, Roundoff};
-use ferrolve_dense::{cholesky, hermitian};
+use ferrolve_dense::cholesky::{self, OnHost, Scaling};
+use ferrolve_dense::hermitian;
+use ferrolve_dense::refine::{self, Rung, Setback};
 
-use crate::cholesky::{factor_lower, lower_of, order_of};
+use crate::cholesky::{Queued, factor_from_host, factor_lower, lower_of, order_of, with_jitter};
 use crate::device::Job;
 use crate::place::{Home, Place, with_kernels};
-use crate::{Device, Error, Matrix, MatrixRef, Method, Order, Precision, Report, Result, Scalar, Triangle};
+use crate::refine::ladder;
+use crate::{
+    CholeskyOptions, Device, Error, ErrorKind, Matrix, MatrixRef, Method, Order, Precision, Refine,
+    Refinement, Report, Result, Scalar, Triangle,
+};
 
 /// How to solve. By default the whole matrix is read, and the method is chosen from it.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +28,9 @@ pub struct SolveOptions {
     triangle: Option<Triangle>,
     precision: Precision,
     always_condition: bool,
+    refine: Refine,
+    jitter: bool,
+    gpu_memory: Option<usize>,
 }
 
 impl SolveOptions {
@@ -47,6 +58,32 @@ impl SolveOptions {
     pub fn with_condition(self) -> Self {
         Self { always_condition: true, ..self }
     }
+
+    /// Whether a double-precision system is solved by refinement from a cheaper factor.
+    ///
+    /// ```
+    /// use ferrolve::{Device, Refine, SolveOptions};
+    ///
+    /// let options = SolveOptions::new().refine(Refine::Always);
+    /// let solution = Device::auto().solve_with(&[[4.0, 2.0], [2.0, 10.0]], &[8.0, 22.0], &options)?;
+    /// assert!(solution.report.refinement.is_some() && solution.report.backward_error.unwrap() < 2e-16);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
+    pub fn refine(self, refine: Refine) -> Self {
+        Self { refine, ..self }
+    }
+
+    /// If the matrix is not positive definite, solves with A + δ I instead, as
+    /// [`CholeskyOptions::jitter`] describes.
+    pub fn jitter(self) -> Self {
+        Self { jitter: true, ..self }
+    }
+
+    /// The most GPU memory, in bytes, to use for a system that is in host memory. If it needs more, or finds
+    /// too little free, the GPU only factors, and the CPU solves and checks.
+    pub fn gpu_memory(self, bytes: usize) -> Self {
+        Self { gpu_memory: Some(bytes), ..self }
+    }
 }
 
 /// A checked solution.
@@ -59,43 +96,148 @@ pub struct Solution<T> {
     pub report: Report,
 }
 
-fn by_cholesky<K: Home, T: Scalar>(
+/// What factors a lower triangle in place.
+type Factoring<'f, T, S> = &'f dyn Fn(ViewMut<'_, T, S>) -> Result<(Box<dyn Status>, Report)>;
+
+fn refined<K: Home, T: Scalar>(
     kernels: &K,
-    a: MatrixRef<'_, T>,
+    a: View<'_, T, K::Space>,
     b: MatrixRef<'_, T>,
     options: &SolveOptions,
-) -> Result<Solution<T>> {
-    let staged = match options.triangle {
-        Some(triangle) => kernels.stage(lower_of(a, triangle), Part::Lower)?,
-        None => kernels.stage(a, Part::All)?,
+    ladder: &[Rung],
+) -> Result<Result<Solution<T>, Setback>> {
+    let kernels = kernels.tuned(T::Single::DTYPE, a.rows());
+    kernels.find(b)?;
+    let found = match refine::solve(&kernels, a, b.download()?.view(), ladder)? {
+        Ok(found) => found,
+        Err(setback) => return Ok(Err(setback)),
     };
-    let (a, n) = (staged.view(), a.rows());
-    if options.triangle.is_none() {
-        hermitian::check(kernels, a)?;
+    let Quality { backward_error, magnification } = found.quality;
+    let mut report = Report {
+        refinement: Some(Refinement { precision: found.precision, steps: found.steps }),
+        backward_error: Some(backward_error),
+        ..Report::new(kernels.name(), Precision::Full, found.kernels)
+    };
+    let roundoff = Roundoff::new(T::DTYPE, Precision::Full);
+    // This bound has the matrix's norm in it already, so it seldom falls short by more than √n.
+    if options.always_condition || roundoff.doubts(found.condition_bound, magnification, a.rows().isqrt()) {
+        report.judge(T::DTYPE, found.condition(&kernels)?, magnification);
     }
+    let x = if b.is_on_host() {
+        Matrix::on_host(found.x)
+    } else {
+        K::own(kernels.upload(found.x.view(), Part::All)?)
+    };
+    Ok(Ok(Solution { x, report }))
+}
+
+fn direct<K: Home, T: Scalar>(
+    kernels: &K,
+    a: View<'_, T, K::Space>,
+    b: MatrixRef<'_, T>,
+    options: &SolveOptions,
+    factor: Factoring<'_, T, K::Space>,
+) -> Result<Solution<T>> {
     let mut l = kernels.duplicate(a, Part::Lower, Order::ColumnMajor)?;
-    let (status, mut report) = factor_lower(kernels, l.view_mut(), options.precision, None)?;
+    let (status, mut report) = factor(l.view_mut())?;
     cholesky::check_against(kernels, &*status, a)?;
     drop(status);
 
     let rhs = kernels.stage(b, Part::All)?;
     let mut x = kernels.duplicate(rhs.view(), Part::All, Order::ColumnMajor)?;
-    cholesky::solve(kernels, l.view(), x.view_mut())?;
+    cholesky::solve(&kernels.tuned(T::DTYPE, a.rows()), l.view(), x.view_mut())?;
 
     let roundoff = Roundoff::new(T::DTYPE, report.precision);
     let Quality { backward_error, magnification } = accuracy::measure(kernels, a, x.view(), rhs.view())?;
-    roundoff.accept(backward_error, n)?;
+    roundoff.accept(backward_error, a.rows())?;
     report.backward_error = Some(backward_error);
     if options.always_condition
-        || roundoff.doubts(cholesky::condition_bound(kernels, a, l.view())?, magnification, n)
+        || roundoff.doubts(cholesky::condition_bound(kernels, a, l.view())?, magnification, a.rows())
     {
-        report.add_condition(kernels, l.view(), magnification)?;
+        report.judge(T::DTYPE, cholesky::condition(kernels, l.view(), Scaling::UnitDiagonal)?, magnification);
     }
     Ok(Solution { x: kernels.deliver(x, b)?, report })
 }
 
+fn by_cholesky<K: Home, T: Scalar>(
+    kernels: &K,
+    (a, b): (MatrixRef<'_, T>, MatrixRef<'_, T>),
+    options: &SolveOptions,
+    ladder: &[Rung],
+    factor: Factoring<'_, T, K::Space>,
+) -> Result<Solution<T>> {
+    let staged = match options.triangle {
+        Some(triangle) => kernels.stage(lower_of(a, triangle), Part::Lower)?,
+        None => kernels.stage(a, Part::All)?,
+    };
+    let (a, mut fallback) = (staged.view(), None);
+    if options.triangle.is_none() {
+        hermitian::check(kernels, a)?;
+    }
+    if !ladder.is_empty() {
+        match refined(kernels, a, b, options, ladder)? {
+            Ok(solution) => return Ok(solution),
+            Err(setback) => {
+                fallback = Some(format!("the matrix was factored in {}, because {setback}", T::DTYPE))
+            }
+        }
+    }
+    let mut solution = direct(kernels, a, b, options, factor)?;
+    solution.report.fallback = fallback.or(solution.report.fallback);
+    Ok(solution)
+}
+
+/// For a system in host memory that the GPU has no room for: it only factors.
+fn beyond_memory<T: Scalar>(
+    gpu: Gpu,
+    system: (MatrixRef<'_, T>, MatrixRef<'_, T>),
+    options: &SolveOptions,
+) -> Result<Solution<T>> {
+    let factoring = CholeskyOptions::new().precision(options.precision);
+    let factoring = factoring.gpu_memory(options.gpu_memory.unwrap_or(usize::MAX));
+    by_cholesky(&Cpu, system, options, &[], &|l| {
+        let Queued { status, report, .. } = factor_from_host(gpu, OnHost::Overwritten(l), &factoring, None)?;
+        let fallback =
+            Some("the GPU had no room for the whole system, so the CPU solved with its factor".into());
+        Ok((status, Report { fallback, ..report }))
+    })
+}
+
+fn solve_on<T: Scalar>(
+    place: Place,
+    system @ (a, b): (MatrixRef<'_, T>, MatrixRef<'_, T>),
+    options: &SolveOptions,
+) -> Result<Solution<T>> {
+    let whole = || {
+        let ladder = ladder(place, T::DTYPE, (b.rows(), b.cols()), options.refine);
+        match options.method {
+            None | Some(Method::Cholesky) => with_kernels!(place, |kernels| {
+                by_cholesky(&kernels, system, options, &ladder, &|l| {
+                    factor_lower(&kernels, l, options.precision, None)
+                })
+            }),
+        }
+    };
+    let Place::Cuda(gpu) = place else { return whole() };
+    gpu.prepare_checked_solve(T::DTYPE)?;
+    if !(a.is_on_host() && b.is_on_host()) {
+        return whole();
+    }
+    // A, its factor and the workspace; and B, X and the copies that check it.
+    let bytes = (2.6 * a.cols() as f64 + 6.0 * b.cols() as f64) * a.rows() as f64 * size_of::<T>() as f64;
+    if options.gpu_memory.is_none_or(|budget| bytes <= budget as f64) {
+        match whole() {
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => {}
+            outcome => return outcome,
+        }
+    }
+    beyond_memory(gpu, system, options)
+}
+
 impl Device {
     /// Solves A X = B, and checks the answer. A must be Hermitian, to rounding, and positive definite.
+    ///
+    /// A large double-precision system is [refined](Refine) from a cheaper factor, to the same accuracy.
     ///
     /// A NaN, an infinity, a matrix of the wrong kind or an answer that fails its check is an error. A matrix
     /// that is too ill-conditioned for its type, or so badly scaled that x may have no correct digit, gives a
@@ -154,16 +296,12 @@ impl Device {
             products: size * size * (size / 6.0 + 2.0 * columns),
             traffic: size * (size + 6.0 * columns),
         };
-        let (mut solution, fallback) = self.run(a.gpu().or(b.gpu()), job, |place| {
-            if let Place::Cuda(gpu) = place {
-                gpu.prepare_checked_solve(T::DTYPE)?;
-            }
-            match options.method {
-                None | Some(Method::Cholesky) => {
-                    with_kernels!(place, |kernels| by_cholesky(&kernels, a, b, options))
-                }
-            }
-        })?;
+        let attempt = |a: MatrixRef<'_, T>| {
+            self.run(a.gpu().or(b.gpu()), job, |place| solve_on(place, (a, b), options))
+        };
+        let ((mut solution, fallback), jitter) =
+            if options.jitter { with_jitter(a, attempt)? } else { (attempt(a)?, 0.0) };
+        solution.report.jitter = jitter;
         solution.report.fallback = solution.report.fallback.or(fallback);
         solution.report.time = started.elapsed();
         Ok(solution)

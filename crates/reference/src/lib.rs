@@ -4,7 +4,11 @@
 //! index arithmetic that a GPU runs. Its tiles are tiny, fresh memory is NaN, and a plan panics when a
 //! schedule breaks the order that the mathematics needs. This crate is never published.
 
+mod batch;
 mod cholesky;
+mod hermitian;
+mod link;
+mod product;
 mod split;
 mod spmv;
 mod triangular;

@@ -80,3 +80,9 @@ pub fn solve_error(a: &impl Triangle, x: &[c64], b: &[c64]) -> Result<f64> {
     let residual = square_sum((0..d.len()).map(|i| (b[i] - product[i]) * d[i]));
     Ok((residual / square_sum(x.iter().zip(&d).map(|(x, d)| x / d))).sqrt() / norm)
 }
+
+/// That error for x = X z, where X is the inverse and z has random signs.
+pub fn inverse_error(a: &impl Triangle, inverse: &impl Triangle) -> Result<f64> {
+    let z: Vec<c64> = signs(a.order(), 0).iter().zip(equilibrate(a)?.0).map(|(sign, d)| sign / d).collect();
+    solve_error(a, &inverse.times(Reading::Hermitian, &z)?, &z)
+}

@@ -1,4 +1,4 @@
-//! Dense Cholesky, beside cuSOLVER and faer.
+//! Dense Cholesky, beside cuSOLVER, MKL and faer.
 
 mod case;
 mod check;
@@ -18,7 +18,7 @@ use crate::{Result, machine, with_scalar, write_json};
 #[derive(clap::Args)]
 #[command(after_help = case::HELP)]
 pub struct Arguments {
-    /// Suites (gpu, accuracy, schedule, host, cpu) or single cases.
+    /// Suites (gpu, accuracy, schedule, system, inverse, batch, host, hybrid, budget, cpu) or single cases.
     #[arg(required = true)]
     cases: Vec<String>,
     /// Also write the results as JSON.
@@ -31,19 +31,23 @@ pub struct Arguments {
 
 fn measure<T: Scalar + faer::traits::ComplexField>(
     case: &Case,
-    bench: &mut Option<gpu::Bench>,
+    (on_gpu, from_host): &mut (Option<gpu::Bench>, host::Bench),
 ) -> Result<Row> {
-    match (case.task, bench) {
-        (Task::Cpu | Task::Host, _) => host::measure::<T>(case),
-        (_, Some(bench)) => bench.measure::<T>(case),
-        (_, bench) => bench.insert(gpu::Bench::open()?).measure::<T>(case),
+    match (case.on_cpu, case.task, on_gpu) {
+        (true, Task::System, _) => host::cpu::system::<T>(case),
+        (true, Task::Inverse, _) => host::cpu::invert::<T>(case),
+        (true, Task::Batch, _) => host::cpu::batch::<T>(case),
+        (true, ..) => host::cpu::factor::<T>(case),
+        (_, Task::Host, _) => from_host.measure::<T>(case),
+        (_, _, Some(bench)) => bench.measure::<T>(case),
+        (_, _, bench) => bench.insert(gpu::Bench::open()?).measure::<T>(case),
     }
 }
 
 pub fn run(arguments: &Arguments) -> Result<bool> {
     let cases = case::expand(&arguments.cases)?;
     println!("{}\n\n{}", machine(), table::HEADER);
-    let (mut bench, mut rows) = (None, Vec::new());
+    let (mut bench, mut rows) = (Default::default(), Vec::new());
     for case in &cases {
         match with_scalar!(case.dtype, measure(case, &mut bench)) {
             Ok(row) => println!("{}", rows.push_mut(row)),

@@ -2,14 +2,14 @@
 
 use std::fmt::{self, Display};
 
-use ferrolve::Precision;
+use ferrolve::{Precision, Report};
 use serde::Serialize;
 
 use crate::cholesky::case::Case;
 
 pub const HEADER: &str = "\
-| case                                         |  ours, ms | TFLOP/s | peer     |  peer, ms | speed | our error | peer's error |
-|----------------------------------------------|----------:|--------:|----------|----------:|------:|----------:|-------------:|";
+| case                                         |  ours, ms | TFLOP/s | peer     |  peer, ms | speed | our error | peer's error | note |
+|----------------------------------------------|----------:|--------:|----------|----------:|------:|----------:|-------------:|------|";
 
 /// What one side achieved.
 #[derive(Clone, Copy, Serialize)]
@@ -17,6 +17,12 @@ pub struct Outcome {
     pub seconds: f64,
     /// The backward error.
     pub error: f64,
+}
+
+impl Outcome {
+    pub fn or_faster(self, other: Self) -> Self {
+        if other.seconds < self.seconds { other } else { self }
+    }
 }
 
 #[derive(Serialize)]
@@ -28,6 +34,7 @@ pub struct Row {
     pub ours: Outcome,
     pub peer: Outcome,
     speed: f64,
+    note: String,
     /// Whether both results are right, and ours is as accurate as it claims.
     pub passed: bool,
 }
@@ -46,8 +53,20 @@ impl Row {
             ours,
             peer,
             speed: peer.seconds / ours.seconds,
+            note: String::new(),
             passed,
         }
+    }
+
+    pub fn noting(self, note: String) -> Self {
+        Self { note, ..self }
+    }
+
+    /// Notes how a solve went, and its backward error in units of ε.
+    pub fn about(self, report: &Report) -> Self {
+        let path = report.refinement.map(|refined| refined.to_string()).or(report.fallback.clone());
+        let ratio = report.backward_error.unwrap_or(f64::NAN) / self.case.dtype.epsilon();
+        self.noting(format!("{}; ratio {ratio:.2}", path.as_deref().unwrap_or("direct")))
     }
 
     pub fn teraflops(&self, outcome: Outcome) -> f64 {
@@ -62,9 +81,10 @@ impl Display for Row {
         write!(f, "| {name:44} | {our_ms:9.3} | {rate:7.2} | {peer_name:8} | {peer_ms:9.3} | {speed:5.2} ")?;
         write!(
             f,
-            "| {:9.1e} | {:12.1e} |{}",
+            "| {:9.1e} | {:12.1e} | {} |{}",
             ours.error,
             peer.error,
+            self.note,
             if self.passed { "" } else { " FAILED its check" }
         )
     }

@@ -4,11 +4,24 @@
 //! hand data to the host wait. Shapes are the caller's to check: a mismatch is a bug, and may panic.
 
 mod backend;
+mod batch;
 mod cholesky;
+mod hermitian;
+mod link;
+mod product;
 mod spmv;
 mod triangular;
 
 pub use backend::{Backend, Buffer};
+pub use batch::{BatchKernels, Statuses};
 pub use cholesky::{Breakdown, CholeskyKernels, CholeskyPlan, Precision, Status, Tiles};
+pub use hermitian::{FEW_COLUMNS, HermitianKernels};
+pub use link::{Link, Linked};
+pub use product::{Factors, Operand, ProductKernels};
 pub use spmv::{Hardware, Mirror, Product, SpmvKernels, Storage, Values};
 pub use triangular::{Measure, TriangularKernels, Update};
+
+/// All that the dense algorithms on one matrix ask of a back end.
+pub trait DenseKernels: CholeskyKernels + HermitianKernels + ProductKernels {}
+
+impl<K: CholeskyKernels + HermitianKernels + ProductKernels> DenseKernels for K {}

@@ -7,20 +7,6 @@
 #include "cholesky/state.cuh"
 #include "tile/substitute.cuh"
 
-// 1 / sqrt(x) to about an ulp, as quickly as it comes: each pivot waits for the one before.
-inline float quick_inverse_root(float x) { return rsqrtf(x); }
-inline double quick_inverse_root(double x) { return rsqrt(x); }
-
-// One Newton step on both, for the values that are kept.
-struct Root {
-  Real value, inverse;
-  Root(Real x, Real guess) {
-    Real root = x * guess, half = guess / 2;
-    value = fma(fma(-root, root, x), half, root);
-    inverse = fma(fma(-root, guess, Real(1)), half, guess);
-  }
-};
-
 // Factors the 8 x 8 block of which lane 4 g + t holds a[g][2 t] and a[g][2 t + 1]. Its first column
 // is `column` of the matrix. Entries above the diagonal are never used.
 inline Pair factor_block(Pair a, Real* inverses, const State& state, int column) {
@@ -43,7 +29,7 @@ inline Pair factor_block(Pair a, Real* inverses, const State& state, int column)
     Root root(pivots[e], guesses[e]);
     a.at[e] = g == 2 * t + e ? T(root.value) : a.at[e] * root.inverse;
     if (g == 0) inverses[2 * t + e] = root.inverse;
-    if (!(pivots[e] > 0 && isfinite(pivots[e])) && column + 2 * t + e < state.a.rows) failing = 2 * t + e;
+    if (!is_sound(pivots[e]) && column + 2 * t + e < state.a.rows) failing = 2 * t + e;
   }
   // Pivots are found strictly in order, so the first to be recorded is the first that failed.
   u32 failures = __ballot_sync(WHOLE_WARP, failing < 8);

@@ -1,15 +1,7 @@
 // The finished columns of L as operands of the product that was chosen.
 #pragma once
 #include "cholesky/state.cuh"
-#if !PACKED
-#include "product/direct.cuh"
-#elif !PLANES
-#include "product/dmma.cuh"
-#elif HOPPER
-#include "product/wgmma.cuh"
-#else
-#include "product/mma.cuh"
-#endif
+#include "product/chosen.cuh"
 
 // Tile row i of L, and a way to keep its finished blocks for later products.
 #if PACKED

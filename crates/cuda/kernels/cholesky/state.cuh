@@ -1,12 +1,7 @@
-// What the kernels of one factorization share. `StateArgument` and `Status` in cholesky.rs are the twins.
+// What the kernels of one factorization share. `StateArgument` in cholesky.rs is the twin.
 #pragma once
+#include "cholesky/pivot.cuh"
 #include "common/matrix.cuh"
-
-struct Status {
-  int info;  // The first failing pivot, counted from 1, or 0.
-  u32 ticket;
-  double pivot;
-};
 
 struct State {
   Matrix a;  // Its lower triangle, which turns into L.

@@ -36,3 +36,13 @@ struct Matrix {
     return {address(row, col), row_stride, col_stride, rows - row, cols - col, diagonal + row - col, conjugated};
   }
 };
+
+// Numbers the places (i, j) with i >= j, row by row.
+struct Lower {
+  int i, j;
+};
+inline Lower place_in_lower_triangle(u32 index) {
+  i64 i = sqrtf(2.0f * index);
+  while (i * (i + 1) / 2 > index) i--;
+  return {int(i), int(index - i * (i + 1) / 2)};
+}

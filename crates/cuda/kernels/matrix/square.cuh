@@ -20,3 +20,12 @@ struct Square {
     __syncthreads();
   }
 };
+
+// The block's square, in a grid with one block for each square that meets a lower triangle.
+struct Corner {
+  int top, left;
+};
+inline Corner corner_in_lower_triangle() {
+  Lower place = place_in_lower_triangle(blockIdx.x);
+  return {place.i * SQUARE, place.j * SQUARE};
+}

@@ -10,7 +10,7 @@
 using Operand = Matrix;
 
 struct Product {
-  static constexpr int DEPTH = 16, STAGES = 3, COPIES = TILE * DEPTH / WORKERS;
+  static constexpr int DEPTH = 16, STAGES = 3, COPIES = TILE * DEPTH / WORKERS, BURST = COPIES * 8 / BLOCKS;
   // A slab holds CHUNK columns, row after row. Its 16 spare bytes keep the loads, and the copies from
   // either storage order, from meeting in a bank.
   static constexpr int CHUNK = sizeof(T) < 16 ? 2 : 1, SLAB = TILE * CHUNK + 16 / sizeof(T);
@@ -109,7 +109,7 @@ struct Product {
           for (int b = 0; b < BLOCKS; b++) {
             left.add_product(sum.blocks[b], fragment(rights, b, half));
             if (half == 0 && b == 3) aim(spare, k);
-            if (b % 8 == 5) copy((half * BLOCKS + b) / 8 * 4, 4);
+            if (b % 8 == 5) copy((half * BLOCKS + b) / 8 * BURST, BURST);
           }
         }
       });

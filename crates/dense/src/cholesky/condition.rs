@@ -1,6 +1,6 @@
 //! How sensitive a factored system is.
 
-use ferrolve_core::kernels::{Buffer, Measure, TriangularKernels, Update};
+use ferrolve_core::kernels::{Buffer, DenseKernels, Measure, Update};
 use ferrolve_core::{Order, Result, Scalar, View, c64};
 
 use crate::norm::{between_scales, estimate_norm};
@@ -18,7 +18,7 @@ pub enum Scaling {
 /// Estimates the 1-norm condition number of D⁻¹ A D⁻¹, from below.
 ///
 /// ‖A‖ is estimated through L as well, because a factorization in place leaves nothing else.
-pub fn condition<K: TriangularKernels, T: Scalar>(
+pub fn condition<K: DenseKernels, T: Scalar>(
     kernels: &K,
     l: View<'_, T, K::Space>,
     scaling: Scaling,
@@ -52,7 +52,7 @@ pub fn condition<K: TriangularKernels, T: Scalar>(
 /// One is aᵢᵢ / lᵢᵢ², how much of a diagonal entry cancelled on the way to its pivot. That alone is blind
 /// to a loss that is spread over many pivots, as in the stiffness matrix of a beam. The other is how much
 /// a solve magnifies a vector without structure, which has a share of every eigenvector.
-pub fn condition_bound<K: TriangularKernels, T: Scalar>(
+pub fn condition_bound<K: DenseKernels, T: Scalar>(
     kernels: &K,
     a: View<'_, T, K::Space>,
     l: View<'_, T, K::Space>,

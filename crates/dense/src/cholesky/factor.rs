@@ -72,8 +72,10 @@ pub fn check_against<K: Backend, T: Scalar>(
     Err(explain(breakdown, a.rows(), row.as_slice().iter().all(|a| a.to_c64().is_finite())))
 }
 
+/// The error for a breakdown.
+///
 /// |lᵢⱼ| ≤ √aᵢᵢ in a positive definite matrix, so a finite one that overflows is not.
-fn explain(Breakdown { column, value }: Breakdown, n: usize, is_finite: bool) -> Error {
+pub fn explain(Breakdown { column, value }: Breakdown, n: usize, is_finite: bool) -> Error {
     let pivot = column + 1;
     let error = if is_finite || value.is_finite() {
         let outcome = if value.is_finite() { format!("is {value:.1e}") } else { "overflowed".into() };

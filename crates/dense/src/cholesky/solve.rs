@@ -1,12 +1,12 @@
 //! Solves and determinants from a factor.
 
-use ferrolve_core::kernels::{Backend, TriangularKernels};
+use ferrolve_core::kernels::{Backend, DenseKernels};
 use ferrolve_core::{Result, Scalar, View, ViewMut};
 
 use crate::triangular::{self, Form};
 
 /// X = A⁻¹ X.
-pub fn solve<K: TriangularKernels, T: Scalar>(
+pub fn solve<K: DenseKernels, T: Scalar>(
     kernels: &K,
     l: View<'_, T, K::Space>,
     mut x: ViewMut<'_, T, K::Space>,

@@ -1,11 +1,11 @@
 //! What can be done with a Cholesky factor.
 
 use ferrolve_core::kernels::{Buffer, Update};
-use ferrolve_core::{Part, View, ViewMut};
+use ferrolve_core::{Part, View};
 use ferrolve_dense::cholesky::{self, Scaling};
 use ferrolve_dense::triangular::{self, Form};
 
-use crate::place::{Found, Home, with_view};
+use crate::place::{Home, with_view};
 use crate::{Error, Matrix, MatrixMut, MatrixRef, Order, Report, Result, Scalar};
 
 #[derive(Debug)]
@@ -69,21 +69,6 @@ fn apply<K: Home, T: Scalar>(
     kernels.deliver(result, x)
 }
 
-fn solve_in_place<K: Home, T: Scalar>(
-    kernels: &K,
-    l: View<'_, T, K::Space>,
-    b: Found<ViewMut<'_, T, K::Space>, ViewMut<'_, T>>,
-) -> Result<()> {
-    match b {
-        Found::Here(b) => cholesky::solve(kernels, l, b),
-        Found::OnHost(b) => {
-            let mut x = kernels.upload(b.view(), Part::All)?;
-            cholesky::solve(kernels, l, x.view_mut())?;
-            kernels.download(x.view(), b, Part::All)
-        }
-    }
-}
-
 fn with_zeros_above<K: Home, T: Scalar>(
     kernels: &K,
     l: View<'_, T, K::Space>,
@@ -101,24 +86,18 @@ fn with_zeros_above<K: Home, T: Scalar>(
 }
 
 impl<T: Scalar> Stored<'_, T> {
-    fn lower(&self, conjugated: bool) -> MatrixRef<'_, T> {
-        let stored = match self {
+    pub(super) fn view(&self) -> MatrixRef<'_, T> {
+        match self {
             Self::Owned(matrix) => matrix.view(),
             Self::Borrowed(view) => *view,
-        };
-        if conjugated { stored.adjoint().transposed() } else { stored }
+        }
     }
 }
 
 impl<T: Scalar> Cholesky<'_, T> {
     pub(crate) fn lower(&self) -> MatrixRef<'_, T> {
-        self.stored.lower(self.conjugated)
-    }
-
-    pub(super) fn add_condition(&mut self) -> Result<()> {
-        with_view!(self.stored.lower(self.conjugated), |kernels, l| self
-            .report
-            .add_condition(&kernels, l, 1.0))
+        let stored = self.stored.view();
+        if self.conjugated { stored.adjoint().transposed() } else { stored }
     }
 
     fn check_rows(&self, x: MatrixRef<'_, T>) -> Result<()> {
@@ -131,9 +110,9 @@ impl<T: Scalar> Cholesky<'_, T> {
     }
 
     fn apply(&self, name: &str, action: Action, x: MatrixRef<'_, T>) -> Result<Matrix<T>> {
-        let result = self
-            .check_rows(x)
-            .and_then(|()| with_view!(self.lower(), |kernels, l| apply(&kernels, l, action, x)));
+        let result = self.check_rows(x).and_then(|()| {
+            with_view!(self.lower(), |kernels, l| apply(&kernels.tuned(T::DTYPE, l.rows()), l, action, x))
+        });
         result.map_err(|error| error.during(name))
     }
 
@@ -173,7 +152,9 @@ impl<T: Scalar> Cholesky<'_, T> {
         let checked = self.check_rows(b.view());
         checked
             .and_then(|()| {
-                with_view!(self.lower(), |kernels, l| solve_in_place(&kernels, l, kernels.find_mut(b)?))
+                with_view!(self.lower(), |kernels, l| {
+                    kernels.change(b, |x| cholesky::solve(&kernels.tuned(T::DTYPE, l.rows()), l, x))
+                })
             })
             .map_err(|error| error.during("solve"))
     }
@@ -198,6 +179,33 @@ impl<T: Scalar> Cholesky<'_, T> {
     /// Lᴴ X.
     pub fn multiply_l_adjoint<'b>(&self, x: impl Into<MatrixRef<'b, T>>) -> Result<Matrix<T>> {
         self.apply("multiply_l_adjoint", Action::Multiply(Form::Adjoint), x.into())
+    }
+
+    /// A⁻¹, with both triangles, where A was. It takes twice the work of the factorization, and memory for two
+    /// more matrices. To apply it, [`solve`](Self::solve) is quicker and leaves a smaller residual.
+    ///
+    /// ```
+    /// let factor = ferrolve::Device::auto().cholesky(&[[1.0, 1.0], [1.0, 2.0]])?;
+    /// assert_eq!(factor.inverse()?.to_vec()?, [2.0, -1.0, -1.0, 1.0]);
+    /// assert_eq!(factor.inverse_diagonal()?, [2.0, 1.0]);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
+    #[doc(alias = "potri")]
+    pub fn inverse(&self) -> Result<Matrix<T>> {
+        with_view!(self.lower(), |kernels, l| {
+            let inverse = cholesky::inverse(&kernels.tuned(T::DTYPE, l.rows()), l);
+            inverse.and_then(|inverse| kernels.hand_over(inverse, self.on_host))
+        })
+        .map_err(|error| error.during("inverse"))
+    }
+
+    /// The diagonal of A⁻¹, which is real, for half the work and memory of [`inverse`](Self::inverse).
+    pub fn inverse_diagonal(&self) -> Result<Vec<f64>> {
+        with_view!(self.lower(), |kernels, l| cholesky::inverse_diagonal(
+            &kernels.tuned(T::DTYPE, l.rows()),
+            l
+        ))
+        .map_err(|error| error.during("inverse"))
     }
 
     /// The natural logarithm of det A.

@@ -1,56 +1,22 @@
 //! The ways to get a Cholesky factor: from a copy, or in place.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use ferrolve_core::kernels::{Buffer, CholeskyPlan, Status};
 use ferrolve_core::{Part, View, ViewMut};
-use ferrolve_dense::accuracy::Roundoff;
-use ferrolve_dense::cholesky::{self, Scaling, Schedule};
+use ferrolve_cpu::Cpu;
+use ferrolve_dense::cholesky::{self, OnHost, Schedule};
 use ferrolve_dense::hermitian;
 
 use super::factor::{Cholesky, Stored};
+use super::{factor_from_host, with_jitter};
 use crate::device::Job;
-use crate::place::{Found, Home, with_kernels};
+use crate::matrix::{Exclusive, Shared};
+use crate::place::{Found, Home, Place, with_kernels};
 use crate::{
-    Device, Error, MatrixMut, MatrixRef, Method, Precision, Report, Result, Scalar, Triangle, Warning,
-    Workspace,
+    CholeskyOptions, Device, Error, Matrix, MatrixMut, MatrixRef, Order, Precision, Report, Result, Scalar,
+    Triangle, Workspace,
 };
-
-/// How to factor. The default reads the lower triangle, at full precision, and checks only the pivots.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct CholeskyOptions {
-    triangle: Triangle,
-    precision: Precision,
-    checked: bool,
-}
-
-impl CholeskyOptions {
-    /// The defaults.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// The triangle that is read. In place it becomes L, or U = Lᴴ, and the other is not touched.
-    pub fn triangle(self, triangle: Triangle) -> Self {
-        Self { triangle, ..self }
-    }
-
-    /// How accurate the factor has to be.
-    pub fn precision(self, precision: Precision) -> Self {
-        Self { precision, ..self }
-    }
-
-    /// Also refuses a matrix whose other triangle disagrees, and puts the condition, with any warning,
-    /// in the report. Both allocate memory on the GPU, and wait for it.
-    pub fn checked(self) -> Self {
-        Self { checked: true, ..self }
-    }
-
-    fn part(&self) -> Part {
-        if self.checked { Part::All } else { Part::Lower }
-    }
-}
 
 /// The order of a matrix that has to be square.
 pub(crate) fn order_of<T: Scalar>(a: MatrixRef<'_, T>) -> Result<usize> {
@@ -72,41 +38,12 @@ pub(crate) fn factor_lower<'w, K: Home, T: Scalar>(
     precision: Precision,
     workspace: Option<ViewMut<'w, f64, K::Space>>,
 ) -> Result<(Box<dyn Status + 'w>, Report)> {
+    let kernels = kernels.tuned(T::DTYPE, a.rows());
     let mut plan = kernels.plan_cholesky(a, precision, workspace)?;
     cholesky::factor(&mut plan, Schedule::Recursive)?;
-    let report = Report {
-        device: kernels.name(),
-        method: Method::Cholesky,
-        precision: plan.precision(),
-        kernels: plan.kernels().into(),
-        fallback: plan.fallback().map(String::from),
-        time: Duration::ZERO,
-        backward_error: None,
-        condition: None,
-        warnings: Vec::new(),
-    };
+    let report = Report::new(kernels.name(), plan.precision(), plan.kernels());
+    let report = Report { fallback: plan.fallback().map(String::from), ..report };
     Ok((plan.into_status(), report))
-}
-
-impl Report {
-    /// Estimates the scaled condition from the factor, and warns if it is too much, alone or with the
-    /// `magnification` that undoing the scaling brings to a solution's error.
-    pub(crate) fn add_condition<K: Home, T: Scalar>(
-        &mut self,
-        kernels: &K,
-        l: View<'_, T, K::Space>,
-        magnification: f64,
-    ) -> Result<()> {
-        let condition = cholesky::condition(kernels, l, Scaling::UnitDiagonal)?;
-        let roundoff = Roundoff::new(T::DTYPE, self.precision);
-        if roundoff.is_overwhelmed_by(condition) {
-            self.warnings.push(Warning::IllConditioned { condition });
-        } else if roundoff.is_overwhelmed_by(condition * magnification) {
-            self.warnings.push(Warning::BadlyScaled { condition, magnification });
-        }
-        self.condition = Some(condition);
-        Ok(())
-    }
 }
 
 /// A factorization that may still be running. Its status stays on the device until
@@ -122,11 +59,16 @@ pub struct PendingCholesky<'a, 'w, T> {
 impl<'a, T: Scalar> PendingCholesky<'a, '_, T> {
     /// Waits, and gives the factor or names the first failing pivot. The workspace is free again.
     pub fn finish(self) -> Result<Cholesky<'a, T>> {
+        self.wait().map_err(|error| error.during("cholesky"))
+    }
+
+    fn wait(self) -> Result<Cholesky<'a, T>> {
         let Self { mut factor, status, checked, started } = self;
         let check = if checked { cholesky::check_finite_matrix } else { cholesky::check };
-        check(&*status, factor.rows()).map_err(|error| error.during("cholesky"))?;
+        check(&*status, factor.rows())?;
         if checked {
-            factor.add_condition().map_err(|error| error.during("cholesky"))?;
+            let condition = factor.scaled_condition()?;
+            factor.report.judge(T::DTYPE, condition, 1.0);
         }
         factor.report.time = started.elapsed();
         Ok(factor)
@@ -140,56 +82,72 @@ impl<T: Scalar> std::fmt::Debug for PendingCholesky<'_, '_, T> {
 }
 
 /// A factorization that has been queued. Without a copy, the factor is in the caller's matrix.
-struct Queued<'w, T> {
-    copy: Option<crate::Matrix<T>>,
-    status: Box<dyn Status + 'w>,
-    report: Report,
+pub(crate) struct Queued<'w, T> {
+    pub copy: Option<Matrix<T>>,
+    pub status: Box<dyn Status + 'w>,
+    pub report: Report,
 }
 
-fn factor_copy<'w, K: Home, T: Scalar>(
-    kernels: &K,
+/// Refuses what `checked` is to refuse, where the matrix is, before any of it moves.
+fn check<T: Scalar>(a: MatrixRef<'_, T>, options: &CholeskyOptions) -> Result<usize> {
+    let n = order_of(a)?;
+    if options.block_size == Some(0) {
+        return Err(Error::invalid("the block size must be at least 1"));
+    }
+    match a.0 {
+        _ if !options.checked => {}
+        Shared::Host(a) => hermitian::check(&Cpu, a)?,
+        Shared::Cuda(gpu, a) => hermitian::check(&gpu, a)?,
+    }
+    Ok(n)
+}
+
+/// Queues the factorization of a copy of the lower triangle.
+fn factor_copy<T: Scalar>(
+    place: Place,
     a: MatrixRef<'_, T>,
     options: &CholeskyOptions,
-) -> Result<Queued<'w, T>> {
-    let mut copy = kernels.working_copy(lower_of(a, options.triangle), options.part())?;
-    if options.checked {
-        // An error names entries as the caller numbers them.
-        let as_given = if options.triangle == Triangle::Upper { copy.view().adjoint() } else { copy.view() };
-        hermitian::check(kernels, as_given)?;
+) -> Result<Queued<'static, T>> {
+    fn here<K: Home, T: Scalar>(
+        kernels: &K,
+        a: View<'_, T, K::Space>,
+        precision: Precision,
+    ) -> Result<Queued<'static, T>> {
+        let mut copy = kernels.duplicate(a, Part::Lower, Order::ColumnMajor)?;
+        let (status, report) = factor_lower(kernels, copy.view_mut(), precision, None)?;
+        Ok(Queued { copy: Some(K::own(copy)), status, report })
     }
-    let (status, report) = factor_lower(kernels, copy.view_mut(), options.precision, None)?;
-    Ok(Queued { copy: Some(K::own(copy)), status, report })
+    if let (Place::Cuda(gpu), Shared::Host(a)) = (place, a.0) {
+        return factor_from_host(gpu, OnHost::Kept(a), options, None);
+    }
+    with_kernels!(place, |kernels| here(&kernels, kernels.stage(a, Part::Lower)?.view(), options.precision))
 }
 
-fn factor_in_place<'w, K: Home, T: Scalar>(
-    kernels: &K,
+/// Queues the factorization of the lower triangle itself.
+fn factor_in_place<'w, T: Scalar>(
+    place: Place,
     a: MatrixMut<'_, T>,
     options: &CholeskyOptions,
     workspace: Option<MatrixMut<'w, f64>>,
 ) -> Result<Queued<'w, T>> {
-    // Aᵀ = conj(A) = Uᵀ (Uᵀ)ᴴ, so an upper triangle is the lower one of the transposed view.
-    let upper = options.triangle == Triangle::Upper;
-    let a = if upper { a.transposed() } else { a };
-    let workspace = match workspace.map(|workspace| kernels.find_mut(workspace)).transpose()? {
-        Some(Found::Here(workspace)) => Some(workspace),
-        _ => None,
-    };
-    let queue = |a: ViewMut<'_, T, K::Space>| {
-        if options.checked {
-            hermitian::check(kernels, if upper { a.view().transposed() } else { a.view() })?;
+    let (status, report) = match place {
+        Place::Cpu => {
+            Cpu.find(a.view())?;
+            let Exclusive::Host(a) = a.0 else { unreachable!("the CPU finds only host matrices") };
+            factor_lower(&Cpu, a, options.precision, None)?
         }
-        factor_lower(kernels, a, options.precision, workspace)
-    };
-    let (copy, (status, report)) = match kernels.find_mut(a)? {
-        Found::Here(a) => (None, queue(a)?),
-        Found::OnHost(a) => {
-            let mut copy = kernels.upload(a.view(), options.part())?;
-            let queued = queue(copy.view_mut())?;
-            kernels.download(copy.view(), a, Part::Lower)?;
-            (Some(K::own(copy)), queued)
+        Place::Cuda(gpu) => {
+            let workspace = match workspace.map(|workspace| gpu.find_mut(workspace)).transpose()? {
+                Some(Found::Here(workspace)) => Some(workspace),
+                _ => None,
+            };
+            match gpu.find_mut(a)? {
+                Found::Here(a) => factor_lower(&gpu, a, options.precision, workspace)?,
+                Found::OnHost(a) => return factor_from_host(gpu, OnHost::Overwritten(a), options, workspace),
+            }
         }
     };
-    Ok(Queued { copy, status, report })
+    Ok(Queued { copy: None, status, report })
 }
 
 fn job<T: Scalar>(n: usize, crossings: f64) -> Job {
@@ -231,14 +189,20 @@ impl Device {
         options: &CholeskyOptions,
     ) -> Result<Cholesky<'static, T>> {
         let (a, started) = (a.into(), Instant::now());
-        let queue = |place| with_kernels!(place, |kernels| factor_copy(&kernels, a, options));
-        let queued = order_of(a).and_then(|n| self.run(a.gpu(), job::<T>(n, 1.0), queue));
-        let (Queued { copy, status, mut report }, fallback) =
-            queued.map_err(|error| error.during("cholesky"))?;
-        report.fallback = report.fallback.or(fallback);
-        let stored = Stored::Owned(copy.expect("the factor is in a copy"));
-        let factor = Cholesky { stored, conjugated: false, on_host: a.is_on_host(), report };
-        PendingCholesky { factor, status, checked: options.checked, started }.finish()
+        let attempt = |a: MatrixRef<'_, T>| {
+            let queue = |place| factor_copy(place, lower_of(a, options.triangle), options);
+            let (Queued { copy, status, mut report }, fallback) =
+                self.run(a.gpu(), job::<T>(check(a, options)?, 1.0), queue)?;
+            report.fallback = report.fallback.or(fallback);
+            let stored = Stored::Owned(copy.expect("the factor is in a copy"));
+            let factor = Cholesky { stored, conjugated: false, on_host: a.is_on_host(), report };
+            PendingCholesky { factor, status, checked: options.checked, started }.wait()
+        };
+        let outcome =
+            if options.jitter { with_jitter(a, attempt) } else { attempt(a).map(|factor| (factor, 0.0)) };
+        let (mut factor, jitter) = outcome.map_err(|error| error.during("cholesky"))?;
+        factor.report.jitter = jitter;
+        Ok(factor)
     }
 
     /// Overwrites one triangle of `a` with its factor. On data that is on a GPU, this only queues work on
@@ -267,23 +231,27 @@ impl Device {
         options: &CholeskyOptions,
         workspace: Option<&'w mut Workspace>,
     ) -> Result<PendingCholesky<'a, 'w, T>> {
-        let (mut a, started) = (a.into(), Instant::now());
-        let (mut workspace, on_host) = (workspace.map(Workspace::view_mut), a.view().is_on_host());
-        let resident = a.view().gpu();
-        let queued = order_of(a.view()).and_then(|n| {
+        let (a, started, upper) = (a.into(), Instant::now(), options.triangle == Triangle::Upper);
+        let (resident, on_host) = (a.view().gpu(), a.view().is_on_host());
+        // Aᵀ = conj(A) = Uᵀ (Uᵀ)ᴴ, so an upper triangle is the lower one of the transposed view.
+        let lower = |a: MatrixMut<'a, T>| if upper { a.transposed() } else { a };
+        if options.jitter {
+            let factor = self.cholesky_with(a.view(), options)?;
+            let l = if upper { factor.lower().adjoint().transposed() } else { factor.lower() };
+            lower(a).copy_part(l, Part::Lower).map_err(|error| error.during("cholesky"))?;
+            return Ok(PendingCholesky { factor, status: Box::new(None), checked: false, started });
+        }
+        let (order, mut a, mut workspace) =
+            (check(a.view(), options), lower(a), workspace.map(Workspace::view_mut));
+        let queued = order.and_then(|n| {
             self.run(resident, job::<T>(n, 2.0), |place| {
-                let workspace = workspace.take_if(|_| place.gpu().is_some());
-                with_kernels!(place, |kernels| factor_in_place(&kernels, a.view_mut(), options, workspace))
+                factor_in_place(place, a.view_mut(), options, workspace.take_if(|_| place.gpu().is_some()))
             })
         });
         let (Queued { copy, status, mut report }, fallback) =
             queued.map_err(|error| error.during("cholesky"))?;
         report.fallback = report.fallback.or(fallback);
-        let upper = options.triangle == Triangle::Upper;
-        let stored = copy.map_or_else(
-            || Stored::Borrowed(if upper { a.transposed() } else { a }.into_view()),
-            Stored::Owned,
-        );
+        let stored = copy.map_or_else(|| Stored::Borrowed(a.into_view()), Stored::Owned);
         let factor = Cholesky { stored, conjugated: upper, on_host, report };
         Ok(PendingCholesky { factor, status, checked: options.checked, started })
     }

@@ -1,8 +1,16 @@
 //! The Cholesky factorization.
 
+mod batch;
 mod factor;
 mod factorize;
+mod from_host;
+mod jitter;
+mod options;
 
+pub use batch::{BatchOptions, CholeskyBatch};
 pub use factor::Cholesky;
-pub use factorize::{CholeskyOptions, PendingCholesky};
-pub(crate) use factorize::{factor_lower, lower_of, order_of};
+pub use factorize::PendingCholesky;
+pub(crate) use factorize::{Queued, factor_lower, lower_of, order_of};
+pub(crate) use from_host::factor_from_host;
+pub(crate) use jitter::with_jitter;
+pub use options::{CholeskyOptions, Schedule};

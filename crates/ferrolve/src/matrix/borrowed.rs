@@ -145,6 +145,10 @@ impl<'a, T: Scalar> MatrixRef<'a, T> {
         Self(relabel!(Shared, self.0, view => view.adjoint()))
     }
 
+    pub(crate) fn diagonal(self) -> Self {
+        Self(relabel!(Shared, self.0, view => view.diagonal()))
+    }
+
     /// A submatrix, without a copy.
     pub fn block(self, rows: Range<usize>, cols: Range<usize>) -> Result<Self> {
         check_block(self.layout(), &rows, &cols)?;
@@ -241,6 +245,10 @@ impl<'a, T: Scalar> MatrixMut<'a, T> {
         Ok(Self(relabel!(Exclusive, self.0, view => view.block(rows, cols))))
     }
 
+    pub(crate) fn diagonal(self) -> Self {
+        Self(relabel!(Exclusive, self.0, view => view.diagonal()))
+    }
+
     /// Copies a matrix of the same shape, from and to the host or a GPU.
     pub fn copy_from<'b>(&mut self, from: impl Into<MatrixRef<'b, T>>) -> Result<()> {
         let from = from.into();
@@ -250,9 +258,13 @@ impl<'a, T: Scalar> MatrixMut<'a, T> {
                 "copy_from: the shapes differ: {from_shape:?} into {to_shape:?}"
             )));
         }
+        self.copy_part(from, Part::All)
+    }
+
+    pub(crate) fn copy_part(&mut self, from: MatrixRef<'_, T>, part: Part) -> Result<()> {
         match self.view_mut().0 {
-            Exclusive::Host(to) => with_view!(from, |kernels, from| kernels.download(from, to, Part::All)),
-            Exclusive::Cuda(gpu, to) => gpu.copy(gpu.stage(from, Part::All)?.view(), to, Part::All),
+            Exclusive::Host(to) => with_view!(from, |kernels, from| kernels.download(from, to, part)),
+            Exclusive::Cuda(gpu, to) => gpu.copy(gpu.stage(from, part)?.view(), to, part),
         }
     }
 }

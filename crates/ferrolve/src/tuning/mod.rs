@@ -2,6 +2,8 @@
 //!
 //! A [`Tuner`] times kernels, and stores what it finds in a [`Profile`].
 
+mod blocks;
+mod dense;
 mod profile;
 mod tuner;
 

@@ -8,10 +8,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{env, fs};
 
 use ferrolve_core::kernels::{Hardware, SpmvKernels};
+use ferrolve_cuda::Gpu;
 use ferrolve_sparse::Tuned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::blocks::Blocks;
 use crate::place::with_kernels;
 use crate::{Device, Error, ErrorKind, Result};
 
@@ -21,7 +23,7 @@ const VERSION: u64 = 1;
 /// No profile is near this size, so a larger file is something else.
 const MOST_BYTES: u64 = 16 << 20;
 
-/// The whole file. Keys that this release does not know, such as a device's `dense`, are kept as they are.
+/// The whole file. Keys that this release does not know are kept as they are.
 #[derive(Debug, Default, Serialize, Deserialize)]
 struct Document {
     ferrolve_profile: u64,
@@ -34,6 +36,8 @@ struct Document {
 struct Entry {
     #[serde(default)]
     sparse: Arc<Tuned>,
+    #[serde(default, skip_serializing_if = "Blocks::is_empty")]
+    dense: Blocks,
     #[serde(flatten)]
     others: Map<String, Value>,
 }
@@ -77,10 +81,10 @@ fn read(path: &Path) -> Result<Document, Fault> {
         Some(version) if version > VERSION => return Err(Fault::Newer(version)),
         _ => serde_json::from_value(json).map_err(damaged)?,
     };
-    if document.devices.values().all(|entry| entry.sparse.is_plausible()) {
+    if document.devices.values().all(|entry| entry.sparse.is_plausible() && entry.dense.is_plausible()) {
         Ok(document)
     } else {
-        Err(Fault::Damaged("a correction is not positive".into()))
+        Err(Fault::Damaged("a correction or a block size is out of range".into()))
     }
 }
 
@@ -159,6 +163,11 @@ impl Profile {
         ProfileStatus { hardware: hardware.name, has_model, is_tuned, warning }
     }
 
+    /// The dense block sizes of a GPU, if it has been tuned.
+    pub(crate) fn blocks(&self, gpu: &Gpu) -> Option<&Blocks> {
+        Some(&self.contents.as_ref().as_ref().ok()?.devices.get(&gpu.properties().name)?.dense)
+    }
+
     /// The measurements of some hardware; or the defaults, with a warning if a file was of no use.
     pub(crate) fn entry(&self, hardware: &Hardware) -> (Arc<Tuned>, Option<String>) {
         let (fault, remedy) = match &*self.contents {
@@ -194,10 +203,14 @@ pub(super) fn prepare(path: &Path) -> Result<()> {
 }
 
 /// Adds findings, by the name of the hardware, to what the file holds by now, and replaces it in one step.
-pub(super) fn add(path: &Path, findings: BTreeMap<String, Tuned>) -> Result<Profile> {
+pub(super) fn add(path: &Path, findings: BTreeMap<String, (Tuned, Blocks)>) -> Result<Profile> {
     let mut document = Document { ferrolve_profile: VERSION, ..to_keep(path)? };
-    for (hardware, found) in findings {
-        Arc::make_mut(&mut document.devices.entry(hardware).or_default().sparse).absorb(found);
+    for (hardware, (sparse, dense)) in findings {
+        let entry = document.devices.entry(hardware).or_default();
+        Arc::make_mut(&mut entry.sparse).absorb(sparse);
+        if !dense.is_empty() {
+            entry.dense = dense;
+        }
     }
     let text = serde_json::to_string_pretty(&document).expect("every key is a string");
     ferrolve_io::write_bytes(path, text + "\n")?;

@@ -8,8 +8,9 @@ use ferrolve_core::kernels::SpmvKernels;
 use ferrolve_io::Source;
 use ferrolve_sparse::{Race, Tuned, samples};
 
-use super::Profile;
+use super::blocks::Blocks;
 use super::profile::{add, prepare, user_path};
+use super::{Profile, dense};
 use crate::place::with_kernels;
 use crate::sparse::Format;
 use crate::{Device, Error, Result, Scalar, SparseMatrix};
@@ -40,7 +41,7 @@ pub struct TunedMatrix {
     pub untuned_seconds: f64,
 }
 
-/// Times sparse formats and kernel variants, and adds the findings to a profile.
+/// Times sparse formats, kernel variants and dense block sizes, and adds the findings to a profile.
 ///
 /// Nothing is stored before [`save`](Self::save). [`Device::auto`] stands for the first GPU, if there is one.
 ///
@@ -60,7 +61,7 @@ pub struct TunedMatrix {
 pub struct Tuner {
     path: PathBuf,
     /// By the name of the hardware.
-    findings: BTreeMap<String, Tuned>,
+    findings: BTreeMap<String, (Tuned, Blocks)>,
 }
 
 impl Tuner {
@@ -77,18 +78,29 @@ impl Tuner {
         Ok(Self { path: path.as_ref().into(), findings: BTreeMap::new() })
     }
 
-    /// Times generated matrices of several shapes and sizes, which takes some seconds. Later operators run
-    /// the kernel variants that won, and their predicted times are corrected by the measured ones.
+    /// Times generated matrices of several shapes and sizes, which takes up to a minute. Later operators run
+    /// the kernel variants that won, and their predicted times are corrected by the measured ones. On a GPU,
+    /// later factorizations also take the block sizes that won, and `auto` its crossover with the CPU.
     pub fn tune_device(&mut self, device: &Device, mut progress: impl FnMut(Progress<'_>)) -> Result<()> {
-        let hardware = with_kernels!(device.memory(), |kernels| kernels.hardware());
-        let samples = samples(&hardware);
-        let run = |(done, activity): (usize, &String)| {
-            progress(Progress { done, total: samples.len(), activity });
-            race(device, &Source::open(activity)?.sparse::<f64>()?)
+        let place = device.memory();
+        let hardware = with_kernels!(place, |kernels| kernels.hardware());
+        let (samples, mut done) = (samples(&hardware), 0);
+        let total = samples.len() + place.gpu().map_or(0, |_| dense::STEPS);
+        let mut announce = |activity: &str| {
+            progress(Progress { done, total, activity });
+            done += 1;
         };
-        let races = samples.iter().enumerate().map(run).collect::<Result<Vec<_>>>();
+        let run = |sample: &String| {
+            announce(sample);
+            race(device, &Source::open(sample)?.sparse::<f64>()?)
+        };
+        let races = samples.iter().map(run).collect::<Result<Vec<_>>>();
         let kernels = Race::kernel_entries(&races.map_err(|error| error.during("tune"))?);
-        self.findings.entry(hardware.name).or_default().absorb(Tuned { kernels, ..Tuned::default() });
+        let found = self.findings.entry(hardware.name).or_default();
+        found.0.absorb(Tuned { kernels, ..Tuned::default() });
+        if let Some(gpu) = place.gpu() {
+            found.1 = dense::measure(gpu, &mut announce).map_err(|error| error.during("tune"))?;
+        }
         Ok(())
     }
 
@@ -103,7 +115,7 @@ impl Tuner {
         let hardware = with_kernels!(device.memory(), |kernels| kernels.hardware());
         let race = race(device, &a.csr).map_err(|error| error.during("tune"))?;
         let matrices = vec![race.matrix_entry(name)];
-        self.findings.entry(hardware.name).or_default().absorb(Tuned { matrices, ..Tuned::default() });
+        self.findings.entry(hardware.name).or_default().0.absorb(Tuned { matrices, ..Tuned::default() });
         Ok(TunedMatrix {
             format: race.winner.candidate.format,
             seconds: race.winner.seconds,

@@ -1,5 +1,6 @@
 //! Cases whose data is on the GPU. The peer is cuSOLVER, and both have their workspaces ahead of time.
 
+mod derived;
 mod oracle;
 mod vendor;
 
@@ -27,8 +28,10 @@ pub struct Bench {
     device: Device,
     oracle: Oracle,
     vendor: Vendor,
+    /// For the status of the peer's solves.
+    info: CudaSlice<u8>,
     /// The peer's factorization does not depend on our options, so cases share it.
-    peers: HashMap<(Family, Dtype, usize), Outcome>,
+    peers: HashMap<(Family, u64, Dtype, usize), Outcome>,
 }
 
 /// A matrix, and room to factor it in.
@@ -79,24 +82,26 @@ fn is_mirrored(case: &Case) -> bool {
 
 impl Bench {
     pub fn open() -> Result<Self> {
-        Ok(Self {
-            device: Device::cuda(0)?,
-            oracle: Oracle::open()?,
-            vendor: Vendor::open()?,
-            peers: HashMap::new(),
-        })
+        let (device, oracle) = (Device::cuda(0)?, Oracle::open()?);
+        Ok(Self { device, info: oracle.allocate(4)?, oracle, vendor: Vendor::open()?, peers: HashMap::new() })
     }
 
     pub fn measure<T: Scalar>(&mut self, case: &Case) -> Result<Row> {
-        let original = self.oracle.generate(&self.vendor, case.family, case.dtype, case.n)?;
+        let original = self.oracle.generate(&self.vendor, case)?;
         let problem =
             Problem { oracle: &self.oracle, case, work: self.oracle.allocate(original.len())?, original };
         let device = if case.portable { self.device.with_portable_kernels() } else { self.device.clone() };
         let options = CholeskyOptions::new().triangle(case.triangle).precision(case.precision);
+        match case.task {
+            Task::System => return self.system::<T>(&problem, &device),
+            Task::Inverse => return self.inverse::<T>(&problem, &device),
+            Task::Batch => return self.batch::<T>(&problem, &device),
+            _ => {}
+        }
         let (ours, peer) = if case.task == Task::Solve {
             self.solves::<T>(&problem, &device, &options)?
         } else {
-            let key = (case.family, case.dtype, case.n);
+            let key = (case.family, case.nugget.to_bits(), case.dtype, case.n);
             let peer = self.peers.get(&key).copied().map_or_else(|| self.peer_factor(&problem), Ok)?;
             self.peers.insert(key, peer);
             (self.our_factor::<T>(&problem, &device, &options)?, peer)
@@ -181,50 +186,58 @@ impl Bench {
         Ok(seconds)
     }
 
-    /// Each side solves with its own factor. The last right-hand side is checked.
+    /// Times a solve that turns B into X, and checks the last right-hand side.
+    fn solved<T: Scalar>(
+        &self,
+        problem: &Problem<'_>,
+        device: &Device,
+        solve: &mut dyn FnMut(&mut Matrix<T>) -> Result<()>,
+    ) -> Result<Outcome> {
+        let Case { n, rhs, .. } = *problem.case;
+        let signs = check::signs(n + rhs, 0);
+        let b = device.upload(&Matrix::from_fn(n, rhs, |i, j| T::from_c64(signs[i + j]))?)?;
+        let mut x = device.upload(&b)?;
+        let mut run = || {
+            x.view_mut().copy_from(&b)?;
+            self.oracle.seconds(|| solve(&mut x))
+        };
+        let [seconds] = medians(BUDGET, [&mut run])?;
+        let x: Vec<_> = x.view().block(0..n, rhs - 1..rhs)?.to_vec()?.into_iter().map(T::to_c64).collect();
+        let error =
+            check::solve_error(&problem.triangle(&problem.original, false), &x, &signs[rhs - 1..][..n])?;
+        Ok(Outcome { seconds, error })
+    }
+
+    /// With the factor that `peer_factor` left.
+    fn peer_solve<T: Scalar>(&self, problem: &Problem<'_>, x: &mut Matrix<T>) -> Result<()> {
+        let (&Case { dtype, n, rhs, .. }, x) = (problem.case, x.view_mut().as_mut_ptr() as u64);
+        // SAFETY: the factor and the right-hand sides are column-major, with these shapes.
+        unsafe {
+            self.vendor.potrs(
+                dtype,
+                (n, rhs),
+                self.oracle.address(&problem.work),
+                x,
+                self.oracle.address(&self.info),
+            )
+        }
+    }
+
+    /// Each side solves with its own factor.
     fn solves<T: Scalar>(
         &self,
         problem: &Problem<'_>,
         device: &Device,
         options: &CholeskyOptions,
     ) -> Result<(Outcome, Outcome)> {
-        let Case { dtype, n, rhs, .. } = *problem.case;
-        if problem.case.order == Order::RowMajor && dtype.is_complex() {
+        if problem.case.order == Order::RowMajor && problem.case.dtype.is_complex() {
             return Err(
                 "read row by row, a complex matrix is the conjugate of the peer's; use `upper`".into()
             );
         }
-        let signs = check::signs(n + rhs, 0);
-        let b = device.upload(&Matrix::from_fn(n, rhs, |i, j| T::from_c64(signs[i + j]))?)?;
-        let measure = |solve: &dyn Fn(&mut Matrix<T>) -> Result<()>| {
-            let mut x = device.upload(&b)?;
-            let mut run = || {
-                x.view_mut().copy_from(&b)?;
-                self.oracle.seconds(|| solve(&mut x))
-            };
-            let [seconds] = medians(BUDGET, [&mut run])?;
-            let x: Vec<_> =
-                x.view().block(0..n, rhs - 1..rhs)?.to_vec()?.into_iter().map(T::to_c64).collect();
-            let error =
-                check::solve_error(&problem.triangle(&problem.original, false), &x, &signs[rhs - 1..][..n])?;
-            Result::Ok(Outcome { seconds, error })
-        };
-
         self.peer_factor(problem)?;
-        let (l, info) = (self.oracle.address(&problem.work), self.oracle.allocate(4)?);
-        // SAFETY: the factor and the right-hand sides are column-major, with these shapes.
-        let potrs = |x: &mut Matrix<T>| unsafe {
-            self.vendor.potrs(
-                dtype,
-                (n, rhs),
-                l,
-                x.view_mut().as_mut_ptr() as u64,
-                self.oracle.address(&info),
-            )
-        };
-        let peer = measure(&potrs)?;
-
+        let peer = self.solved::<T>(problem, device, &mut |x| self.peer_solve(problem, x))?;
         let factor = device.cholesky_in_place(problem.view::<T>(device)?, options, None)?.finish()?;
-        Ok((measure(&|x| Ok(factor.solve_in_place(x)?))?, peer))
+        Ok((self.solved(problem, device, &mut |x| Ok(factor.solve_in_place(x)?))?, peer))
     }
 }

@@ -31,27 +31,26 @@ __device__ double uniform(unsigned long long i, unsigned long long j, unsigned l
   return (((z ^ z >> 31) >> 11) + 0.5) / 9007199254740992.0;
 }
 
-enum Family { MATERN, DOMINANT, WISHART, SCALED, GAUSSIAN };
-constexpr double NUGGET = 1e-2;
+enum Family { MATERN, DOMINANT, WISHART, SCALED, GAUSSIAN, NORMAL };
 
 // One block a column. For WISHART and SCALED, the matrix holds G Gᴴ already.
-extern "C" __global__ void generate(Matrix a, int family) {
+extern "C" __global__ void generate(Matrix a, int family, double nugget) {
   for (int j = blockIdx.x, i = threadIdx.x; i < a.order; i += blockDim.x) {
     Number value;
-    if (family == MATERN) {
+    if (family == MATERN || family == GAUSSIAN) {
       double square = 0;
       for (int axis = 0; axis < 3; axis++) square += pow(uniform(i, axis, 0) - uniform(j, axis, 0), 2);
-      double r = sqrt(3 * square) / 0.3, size = (1 + r) * exp(-r) + (i == j ? NUGGET : 0);
+      double r = sqrt(3 * square) / 0.3, size = (family == MATERN ? (1 + r) * exp(-r) : exp(-r * r / 6)) + (i == j ? nugget : 0);
       double turn = a.complex ? 2 * (uniform(i, 3, 0) - uniform(j, 3, 0)) : 0;
       value = {size * cospi(turn), size * sinpi(turn)};
     } else if (family == DOMINANT) {
       value = {uniform(i, j, 1) + uniform(j, i, 1) + (i == j ? a.order : 0), uniform(i, j, 2) - uniform(j, i, 2)};
-    } else if (family == GAUSSIAN) {
+    } else if (family == NORMAL) {
       value = {normcdfinv(uniform(i, j, 3)), normcdfinv(uniform(i, j, 4))};
     } else {
       double scale = family == SCALED ? exp10(16 * (uniform(i, 0, 5) + uniform(j, 0, 5)) - 16) : 1;
       value = a.get(i, j);
-      value = {(value.re / a.order + (i == j ? NUGGET : 0)) * scale, i == j ? 0 : value.im / a.order * scale};
+      value = {(value.re / a.order + (i == j ? nugget : 0)) * scale, i == j ? 0 : value.im / a.order * scale};
     }
     a.set(i, j, value);
   }

@@ -11,7 +11,7 @@ use ferrolve::{Dtype, c64};
 
 use super::vendor::Vendor;
 use crate::Result;
-use crate::cholesky::case::Family;
+use crate::cholesky::case::{Case, Family};
 use crate::cholesky::check::{Reading, Triangle};
 
 /// The twin of `Matrix` in `oracle.cu`.
@@ -83,17 +83,25 @@ impl Oracle {
     }
 
     /// A column-major Hermitian matrix, both triangles filled.
-    pub fn generate(&self, vendor: &Vendor, family: Family, dtype: Dtype, n: usize) -> Result<CudaSlice<u8>> {
-        const GAUSSIAN: i32 = 4;
+    pub fn generate(&self, vendor: &Vendor, case: &Case) -> Result<CudaSlice<u8>> {
+        const NORMAL: i32 = 5;
+        let Case { family, dtype, n, nugget, .. } = *case;
         let fill = |memory: &CudaSlice<u8>, family: i32| {
             let matrix = Square::new(self.address(memory), dtype, n);
             // SAFETY: the arguments are the kernel's, and the memory holds the matrix.
-            unsafe { self.stream.launch_builder(&self.generate).arg(&matrix).arg(&family).launch(blocks(n)) }
+            unsafe {
+                self.stream
+                    .launch_builder(&self.generate)
+                    .arg(&matrix)
+                    .arg(&family)
+                    .arg(&nugget)
+                    .launch(blocks(n))
+            }
         };
         let a = self.allocate(n * n * dtype.bytes())?;
         if matches!(family, Family::Wishart | Family::Scaled) {
             let g = self.allocate(a.len())?;
-            fill(&g, GAUSSIAN)?;
+            fill(&g, NORMAL)?;
             // SAFETY: both hold n x n values.
             unsafe { vendor.gram(dtype, n, self.address(&g), self.address(&a)) }?;
         }

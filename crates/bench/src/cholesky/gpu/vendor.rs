@@ -7,7 +7,7 @@ use ferrolve::Dtype;
 use libloading::Library;
 
 use crate::Result;
-use crate::library::{Handle, call, code, load};
+use crate::library::{Handle, call, code, lapack_prefix, load};
 
 const LOWER: i32 = 0;
 
@@ -84,6 +84,58 @@ impl Vendor {
             call!(self.solver, "cusolverDnXpotrs"(
                 self.solver_handle => Handle, self.parameters => Handle, LOWER => i32, n => i64, rhs as i64 => i64,
                 code => i32, l => u64, n => i64, code => i32, b => u64, n => i64, info => u64,
+            ))
+        }
+    }
+
+    /// The entries of workspace that `potri` wants.
+    pub fn potri_workspace(&self, dtype: Dtype, n: usize, a: u64) -> Result<i32> {
+        let (name, mut entries) = (&*format!("cusolverDn{}potri_bufferSize", lapack_prefix(dtype)), 0);
+        // SAFETY: the query reads no matrix.
+        unsafe {
+            call!(self.solver, name(
+                self.solver_handle => Handle, LOWER => i32, n as i32 => i32, a => u64, n as i32 => i32,
+                &mut entries => *mut i32,
+            ))?;
+        }
+        Ok(entries)
+    }
+
+    /// # Safety
+    /// `l` holds n x n values, `info` an integer, and the workspace what `potri_workspace` asked for.
+    pub unsafe fn potri(
+        &self,
+        dtype: Dtype,
+        n: usize,
+        l: u64,
+        workspace: (u64, i32),
+        info: u64,
+    ) -> Result<()> {
+        let name = &*format!("cusolverDn{}potri", lapack_prefix(dtype));
+        // SAFETY: the caller vouches for the memory.
+        unsafe {
+            call!(self.solver, name(
+                self.solver_handle => Handle, LOWER => i32, n as i32 => i32, l => u64, n as i32 => i32,
+                workspace.0 => u64, workspace.1 => i32, info => u64,
+            ))
+        }
+    }
+
+    /// # Safety
+    /// `pointers` holds `count` addresses of n x n values, and `info` as many integers.
+    pub unsafe fn potrf_batched(
+        &self,
+        dtype: Dtype,
+        (n, count): (usize, usize),
+        pointers: u64,
+        info: u64,
+    ) -> Result<()> {
+        let name = &*format!("cusolverDn{}potrfBatched", lapack_prefix(dtype));
+        // SAFETY: the caller vouches for the memory.
+        unsafe {
+            call!(self.solver, name(
+                self.solver_handle => Handle, LOWER => i32, n as i32 => i32, pointers => u64, n as i32 => i32,
+                info => u64, count as i32 => i32,
             ))
         }
     }

@@ -1,0 +1,62 @@
+//! The general product, which recursive algorithms leave nearly all their work to.
+
+use super::{Backend, Update};
+use crate::{Dtype, Part, Result, Scalar, View, ViewMut};
+
+/// A matrix, or its lower trapezoid with zeros taken for the rest.
+#[derive(Debug)]
+pub struct Operand<'a, T, S> {
+    /// The entries.
+    pub view: View<'a, T, S>,
+    /// `All` or `Lower`. Upper triangles come as reversed views.
+    pub part: Part,
+}
+
+impl<'a, T, S> Operand<'a, T, S> {
+    /// Every entry.
+    pub fn all(view: View<'a, T, S>) -> Self {
+        Self { view, part: Part::All }
+    }
+
+    /// The entries on and below the diagonal.
+    pub fn lower(view: View<'a, T, S>) -> Self {
+        Self { view, part: Part::Lower }
+    }
+}
+
+/// X Yᴴ.
+///
+/// Each entry is accurate relative to the largest of its row of X and of Y, as if both had been rounded to
+/// a grid 2¹⁴ times finer than that largest entry's own.
+#[derive(Debug)]
+pub struct Factors<'a, T, S> {
+    /// X.
+    pub x: Operand<'a, T, S>,
+    /// Y.
+    pub y: Operand<'a, T, S>,
+    /// One column, whose k-th entry is about as large as column k of X is, and as column k of Y is small.
+    /// That grid then applies with this scaling taken out.
+    pub balance: Option<View<'a, T, S>>,
+}
+
+impl<'a, T, S> Factors<'a, T, S> {
+    /// X Yᴴ, with no balance.
+    pub fn new(x: Operand<'a, T, S>, y: Operand<'a, T, S>) -> Self {
+        Self { x, y, balance: None }
+    }
+}
+
+/// A back end that can multiply any two matrices.
+pub trait ProductKernels: Backend {
+    /// Puts X Yᴴ into `part` of C, which is `All` or `Lower`, or subtracts it. X has at least one column.
+    fn multiply<T: Scalar>(
+        &self,
+        factors: Factors<'_, T, Self::Space>,
+        c: ViewMut<'_, T, Self::Space>,
+        part: Part,
+        update: Update,
+    ) -> Result<()>;
+
+    /// The most rows of a solve with this many columns that are best given to one `solve_lower`.
+    fn leaf_rows(&self, dtype: Dtype, cols: usize) -> usize;
+}

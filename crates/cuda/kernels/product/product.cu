@@ -1,0 +1,55 @@
+// C = sign X Yᴴ, or C plus that, on the entries that the view of C holds.
+//
+// One block a tile of C. Blocks run along the rows of bands of `band` tile columns, so that those which run
+// together share their operands in L2, and from the last, which in a trapezoid are the deepest. Bound by flops.
+#include "product/source.cuh"
+
+struct Shared {
+  Product::Stages stages;
+  Product::Barriers barriers;
+#if PLANES
+  int exponents[2][TILE];
+#endif
+};
+
+#if PLANES
+inline T times_power_of_two(T x, int exponent) {
+#if COMPLEX
+  return {ldexpf(x.re, exponent), ldexpf(x.im, exponent)};
+#else
+  return ldexpf(x, exponent);
+#endif
+}
+#endif
+
+extern "C" __global__ void __launch_bounds__(THREADS, 1) product(Source x, Source y, Matrix c, int sign, int adds, int band) {
+  int tile_rows = (c.rows + TILE - 1) / TILE, tile_cols = (c.cols + TILE - 1) / TILE, index = gridDim.x - 1 - blockIdx.x;
+  int first = index / (tile_rows * band) * band, width = min(band, tile_cols - first);
+  index -= first * tile_rows;
+  int i = index / width, j = first + index % width, depth = max(0, min(x.depth(i), y.depth(j)));
+  if (j * TILE >= (i + 1) * TILE + c.diagonal || (adds && depth == 0)) return;
+
+  Shared& shared = shared_memory<Shared>();
+  if (threadIdx.x == 0) shared.barriers.initialize();
+#if PLANES
+  if (threadIdx.x < 2 * TILE) {
+    int k = threadIdx.x % TILE;
+    shared.exponents[threadIdx.x / TILE][k] = -scale_exponent(threadIdx.x < TILE ? x.tops[i * TILE + k] : y.tops[j * TILE + k]);
+  }
+#endif
+  __syncthreads();
+  Product product(shared.stages, shared.barriers, x.operand(i), y.operand(j), Gate::always_open());
+  if (product.run_loader(0, depth)) return;
+
+  Tile tile;
+  product.accumulate(tile, 0, depth);
+  Window window(c.from(i * TILE, j * TILE));
+  tile.write(window, [&](T sum, int b, int r, int e) {
+#if PLANES
+    sum = times_power_of_two(sum, shared.exponents[0][own_row(r)] + shared.exponents[1][8 * b + own_col() + e]);
+#endif
+    // The direct product reads X as it is stored, and the launcher has allowed for that in Y.
+    sum = conjugate_if(!PACKED && x.matrix.conjugated, sum) * Real(sign);
+    return adds ? window.read(b, r, e) + sum : sum;
+  });
+}
