@@ -32,13 +32,23 @@ LEARNERS: dict[str, Callable[[], Any]] = {
 
 
 def fit(learner: str, matrices: Sequence[Matrix]) -> Any:
-    """Trains on every storage. One that is far slower than the best need only be seen to lose."""
+    """Trains on every storage. One that is far slower than the best need only be seen to lose.
+
+    An error that all storages of a matrix share changes no choice. So a rough first model estimates it, and the
+    learner is spared it.
+    """
     inputs = np.vstack([m.inputs for m in matrices])
     targets = np.concatenate([m.targets for m in matrices])
     slowness = np.concatenate([m.microseconds / m.microseconds.min() for m in matrices])
-    model = LEARNERS[learner]()
+    weights = np.maximum(slowness**-2, 0.02)
+
+    rough = LEARNERS["boosted trees"]().set_params(n_estimators=50, learning_rate=0.15)
+    errors = targets - rough.fit(inputs, targets, sample_weight=weights).predict(inputs)
+    owner = np.repeat(np.arange(len(matrices)), [len(m.inputs) for m in matrices])
+    shared = np.bincount(owner, weights * errors) / np.bincount(owner, weights)
+
     weight = "svr__sample_weight" if learner == "SVM" else "sample_weight"
-    return model.fit(inputs, targets, **{weight: np.maximum(slowness**-2, 0.02)})
+    return LEARNERS[learner]().fit(inputs, targets - shared[owner], **{weight: weights})
 
 
 def predict(model: Any, matrices: Sequence[Matrix]) -> list[Floats]:

@@ -326,8 +326,10 @@ impl Kernel {
             Rows { lanes } => constants.push(("LANES", lanes.into())),
             Shares => constants.push(("VECTORS", VECTORS)),
             Small { lanes, rows } => constants.extend([("LANES", lanes.into()), ("ROWS", rows.into())]),
+            // As many blocks as share a multiprocessor's registers without spilling.
             Tiled { narrow: true } => {
-                constants.push(("RESIDENT", if self.dtype.is_single() { 4 } else { 3 }))
+                let resident = 2 + usize::from(self.dtype.is_single()) + usize::from(target.is_hopper());
+                constants.push(("RESIDENT", resident));
             }
             Tiled { narrow: false } => constants.push(("RESIDENT", 1)),
             Balanced => constants.push(("SHARE", SHARE)),

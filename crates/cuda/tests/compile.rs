@@ -42,7 +42,8 @@ fn check(kernel: Kernel, target: Target, log: &str) -> Verdict {
     let most = if target.is_hopper() { HOPPER_SHARED_BYTES } else { PORTABLE_SHARED_BYTES };
     ensure!(shared <= most, "it needs {shared} bytes of shared memory, and may have {most}");
 
-    let spilled = total(log, "bytes spill stores");
+    // An array that is indexed by a loop which was not unrolled goes to the stack, and counts as no spill.
+    let spilled = total(log, "bytes spill stores").max(total(log, "bytes stack frame"));
     ensure!(spilled == 0 || !HOT.contains(&kernel.name()), "it spills {spilled} bytes of registers");
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! LAPACK's test ratios: residuals in the 1-norm, in units of what rounding accounts for.
 
-use ferrolve_core::Dtype;
+use ferrolve_core::{Dtype, c64};
 
 use crate::wide::{self, Wide};
 use crate::{Verdict, ensure};
@@ -29,12 +29,46 @@ pub fn check_factor(dtype: Dtype, a: &Wide, l: &Wide) -> Verdict {
     Ok(())
 }
 
-/// Requires ‖b − A x‖ / (‖A‖ ‖x‖ ε) below the limit in every column. It serves products as well as solves.
+fn ratio_of(dtype: Dtype, a: &Wide, x: &Wide, residual: &Wide) -> f64 {
+    let (norm, columns) =
+        (wide::norm(a), wide::column_norms(residual).into_iter().zip(wide::column_norms(x)));
+    wide::largest(columns.map(|(r, x)| relative(r, norm * x))) / dtype.epsilon()
+}
+
+/// Σ xᵢ yᵢ, as if in twice the precision (Ogita, Rump and Oishi 2005).
+fn exact_sum(terms: impl Iterator<Item = (f64, f64)>) -> f64 {
+    let (sum, lost) = terms.fold((0.0, 0.0), |(sum, lost): (f64, f64), (x, y)| {
+        let (product, next) = (x * y, sum + x * y);
+        let added = next - sum;
+        (next, lost + x.mul_add(y, -product) + (sum - (next - added)) + (product - added))
+    });
+    sum + lost
+}
+
+/// The largest ‖b − A x‖ / (‖A‖ ‖x‖ ε) of any column, by a residual that has no rounding error to speak of.
+pub fn solve_ratio(dtype: Dtype, a: &Wide, x: &Wide, b: &Wide) -> f64 {
+    let residual = wide::map(b, |i, j, b| {
+        let pairs = || (0..a.ncols()).map(|k| (a[(i, k)], x[(k, j)]));
+        let re = exact_sum(pairs().flat_map(|(a, x)| [(-a.re, x.re), (a.im, x.im)]).chain([(b.re, 1.0)]));
+        let im = exact_sum(pairs().flat_map(|(a, x)| [(-a.re, x.im), (-a.im, x.re)]).chain([(b.im, 1.0)]));
+        c64::new(re, im)
+    });
+    ratio_of(dtype, a, x, &residual)
+}
+
+/// Requires that below the limit. It serves products as well as solves.
 pub fn check_solve(dtype: Dtype, a: &Wide, x: &Wide, b: &Wide) -> Verdict {
-    let (residual, norm) = (wide::difference(b, &wide::product(a, x)), wide::norm(a));
-    let columns = wide::column_norms(&residual).into_iter().zip(wide::column_norms(x));
-    let ratio = wide::largest(columns.map(|(r, x)| relative(r, norm * x))) / dtype.epsilon();
+    let residual = wide::difference(b, &wide::product(a, x));
+    let ratio = ratio_of(dtype, a, x, &residual);
     ensure!(ratio < LIMIT, "the residual ratio is {ratio:.3e}, {}", worst_entry(&residual));
+    Ok(())
+}
+
+/// Requires ‖I − A X‖ / (‖A‖ ‖X‖ ε) below the limit. LAPACK also divides by n, which lets FP16 errors through.
+pub fn check_inverse(dtype: Dtype, a: &Wide, inverse: &Wide) -> Verdict {
+    let residual = wide::map(&wide::product(a, inverse), |i, j, value| value - f64::from(i == j));
+    let ratio = relative(wide::norm(&residual), wide::norm(a) * wide::norm(inverse)) / dtype.epsilon();
+    ensure!(ratio < LIMIT, "the inverse ratio is {ratio:.3e}, {}", worst_entry(&residual));
     Ok(())
 }
 

@@ -13,7 +13,7 @@ const COLOURS: [RGBColor; 4] =
 
 pub fn draw(path: &Path, machine: &str, rows: &[Row]) -> Result<()> {
     // Odd orders are there to be compared with their neighbours, on which they would lie.
-    let task = rows.iter().map(|row| row.case.task).find(|&task| task != Task::Solve);
+    let task = rows.iter().map(|row| row.case.task).find(|task| matches!(task, Task::Factor | Task::Host));
     let is_plain = |row: &&Row| {
         row.case.name.split(':').count() == 3 && Some(row.case.task) == task && row.case.n.is_multiple_of(2)
     };

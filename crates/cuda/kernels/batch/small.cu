@@ -5,56 +5,93 @@
 #include "batch/items.cuh"
 #include "cholesky/pivot.cuh"
 
-constexpr int ORDER = LANES * ROWS, RUN = 16 / sizeof(T);
+constexpr int ORDER = LANES * ROWS, RUN = 16 / sizeof(T), PHASE = ORDER > 32 ? 8 : 4;
+
+// Left to itself, the compiler reads ahead until it has used every register. This leaves it 64 beyond those of
+// the entries, in whole warps for each of the four schedulers.
+constexpr int RESIDENT = 512 / (LANES * ROWS * (ROWS + 1) / 2 * int(sizeof(T)) / 4 + 64) * (128 / THREADS);
 
 struct alignas(16) Run {
   T at[RUN];
 };
 
-extern "C" __global__ void __launch_bounds__(THREADS) small(Items items, Status* statuses) {
-  // Two columns take turns. The odd length puts the items of a warp in different banks.
-  __shared__ Run columns[2][THREADS / LANES][ORDER / RUN | 1];
-  i64 item = thread_in_grid() / LANES;
-  int own = lane() % LANES, n = items.first.rows, stride = items.first.col_stride;
+// Two columns take turns. The odd length puts the items of a warp in different banks.
+using Columns = Run[2][THREADS / LANES][ORDER / RUN | 1];
 
-  // A row past the end has no entries, and no effect on the rows before it.
+// A lane's share of an item. A row past the end has no entries, and no effect on the rows before it.
+struct Rows {
   T a[ROWS][ORDER], *starts[ROWS];
-  int lengths[ROWS];
+  Real pivots[ROWS];
+  int lengths[ROWS], stride, own = lane() % LANES;
+
+  Rows(const Matrix& item, bool exists) : stride(item.col_stride) {
 #pragma unroll
-  for (int r = 0; r < ROWS; r++) {
-    int row = r * LANES + own;
-    starts[r] = items[item].address(row, 0);
-    lengths[r] = row < n && item < items.count ? row + 1 : 0;
+    for (int r = 0; r < ROWS; r++) {
+      int row = r * LANES + own, length = exists && row < item.rows ? row + 1 : 0;
+      starts[r] = item.address(row, 0);
 #pragma unroll
-    for (int k = 0; k < (r + 1) * LANES; k++) a[r][k] = k < lengths[r] ? *strided(starts[r], k, stride) : T(0);
+      for (int k = 0; k < ORDER; k++) {
+        if (k >= (r + 1) * LANES) continue;
+        const T* address = strided(starts[r], k, stride);
+        a[r][k] = k < length ? *address : T(0);
+      }
+      lengths[r] = length, pivots[r] = 1;
+    }
   }
 
-  int info = 0;
-  Real failed = 0;
+  // Finishes the columns from FIRST on. Each step moves the rest of every row down one register, so a phase of
+  // steps is one loop and the code stays in the instruction cache. Each phase leaves out what is finished.
+  template <int FIRST>
+  void factor(Columns& columns, int n) {
+    constexpr int TOP = FIRST / LANES;
+#pragma unroll 1
+    for (int k = FIRST; k < min(FIRST + PHASE, n); k++) {
+      Real pivot = shuffle(real_part(a[TOP][0]), k, LANES);
+      bool is_own = TOP * LANES + own == k;
+      if (is_own) pivots[TOP] = pivot;
+      Root root(pivot, quick_inverse_root(pivot));
+      Run* below = columns[k % 2][threadIdx.x / LANES];
+      T l[ROWS];
 #pragma unroll
-  for (int k = 0; k < ORDER; k++) {
-    if (k >= n) break;
-    Real pivot = shuffle(real_part(a[k / LANES][k]), k % LANES, LANES);
-    if (!info && !is_sound(pivot)) info = k + 1, failed = pivot;
-    Root root(pivot, quick_inverse_root(pivot));
-    Run* column = columns[k % 2][threadIdx.x / LANES];
+      for (int r = TOP; r < ROWS; r++) {
+        int distance = r * LANES + own - k;
+        l[r] = r == TOP && is_own ? T(root.value) : a[r][0] * root.inverse;
+        if (r > TOP || distance > 0) reinterpret_cast<T*>(below)[distance - 1] = conjugate(l[r]);
+        T* address = strided(starts[r], k, stride);
+        if (k < lengths[r]) *address = l[r];
+      }
+      __syncwarp();
 #pragma unroll
-    for (int r = k / LANES; r < ROWS; r++) {
-      a[r][k] = r * LANES + own == k ? T(root.value) : a[r][k] * root.inverse;
-      reinterpret_cast<T*>(column)[r * LANES + own] = conjugate(a[r][k]);
-      T* address = strided(starts[r], k, stride);
-      if (k < lengths[r]) *address = a[r][k];
+      for (int first = 0; first < ORDER - FIRST; first += RUN) {
+        Run run = below[first / RUN];
+#pragma unroll
+        for (int i = 0; i < RUN * ROWS; i++) {
+          int j = first + i / ROWS, r = i % ROWS;
+          if (FIRST + j + 1 < (r + 1) * LANES) a[r][j] = subtract_product(a[r][j + 1], l[r], run.at[j - first]);
+        }
+      }
     }
-    __syncwarp();
-#pragma unroll
-    for (int first = (k + 1) / RUN * RUN; first < ORDER; first += RUN) {
-      Run run = column[first / RUN];
-#pragma unroll
-      for (int j = first; j < first + RUN; j++)
-#pragma unroll
-        for (int r = j / LANES; r < ROWS; r++)
-          if (j > k) a[r][j] = subtract_product(a[r][j], a[r][k], run.at[j - first]);
-    }
+    if constexpr (FIRST + PHASE < ORDER) factor<FIRST + PHASE>(columns, n);
   }
-  if (own == 0 && item < items.count) statuses[item] = {info, 0, failed};
+
+  // The first failing pivot of the item, for all its lanes.
+  Status status() const {
+    Status first = {};
+#pragma unroll
+    for (int r = ROWS - 1; r >= 0; r--) {
+      u32 failing = __ballot_sync(WHOLE_WARP, lengths[r] && !is_sound(pivots[r])) >> (lane() - own) & (~0u >> (32 - LANES));
+      Real pivot = shuffle(pivots[r], __ffs(failing) - 1, LANES);
+      if (failing) first = {r * LANES + __ffs(failing), 0, pivot};
+    }
+    return first;
+  }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) small(Items items, Status* statuses) {
+  __shared__ Columns columns;
+  i64 item = thread_in_grid() / LANES;
+  Rows rows(items[item], item < items.count);
+  rows.factor<0>(columns, items.first.rows);
+  Status status = rows.status();
+  if (rows.own == 0 && item < items.count) statuses[item] = status;
 }

@@ -100,7 +100,7 @@ struct Product {
         const T *lefts = stages.operands[stage][0] + mine + place(8 * ROWS * warp(), 0), *rights = stages.operands[stage][1] + mine;
 #pragma unroll
         for (int half = 0; half < DEPTH / 8; half++) {
-          if (!HOPPER && half) end_batch(3);
+          if ((!HOPPER || WORKERS < 256) && half) end_batch(3);
           Block rows;
 #pragma unroll
           for (int r = 0; r < ROWS; r++) rows.set_row(r, fragment(lefts, r, half));

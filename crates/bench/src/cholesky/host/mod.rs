@@ -66,7 +66,7 @@ impl<T: Scalar + ComplexField> Problem<T> {
     fn mkl(&mut self) -> Result<Outcome> {
         type Potrf<T> = unsafe extern "C" fn(*const u8, *const i32, *mut T, *const i32, *mut i32);
         let (path, n) =
-            (std::env::var_os("FERROLVE_MKL").unwrap_or("libmkl_rt.so.2".into()), i32::try_from(self.key.1)?);
+            (std::env::var_os("FERROLVE_MKL").unwrap_or("libmkl_rt.so.3".into()), i32::try_from(self.key.1)?);
         let name = format!("{}potrf_", lapack_prefix(T::DTYPE).to_lowercase());
         // SAFETY: the library is MKL, and this is LAPACK's signature. Its threads outlive the call, so it stays loaded.
         let potrf = unsafe {

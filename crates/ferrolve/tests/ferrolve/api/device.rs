@@ -3,8 +3,8 @@
 use std::{ptr, thread};
 
 use ferrolve::{
-    Cholesky, CholeskyOptions, Device, Dtype, Environment, Error, ErrorKind, Matrix, MatrixMut, MatrixRef,
-    PendingCholesky, Solution, Workspace,
+    Cholesky, CholeskyBatch, CholeskyOptions, Device, Dtype, Environment, Error, ErrorKind, Matrix,
+    MatrixMut, MatrixRef, PendingCholesky, Solution, Workspace,
 };
 use ferrolve_testkit::matrices::{self, Family};
 use ferrolve_testkit::{Cases, Verdict, ensure, ratios};
@@ -17,7 +17,7 @@ const _: () = {
     const fn crosses_threads<T: Send + Sync>() {}
     crosses_threads::<(Device, Workspace, Error, Solution<f32>)>();
     crosses_threads::<(Matrix<f32>, MatrixRef<'_, f32>, MatrixMut<'_, f32>)>();
-    crosses_threads::<(Cholesky<'_, f32>, PendingCholesky<'_, '_, f32>)>();
+    crosses_threads::<(Cholesky<'_, f32>, CholeskyBatch<'_, f32>, PendingCholesky<'_, '_, f32>)>();
 };
 
 #[test]
@@ -98,6 +98,26 @@ mod gpu_is_full {
             held.extend(std::iter::from_fn(|| Workspace::new(gpu, 1 << power).ok()));
         }
         Ok(held)
+    }
+
+    #[test]
+    fn a_matrix_that_does_not_fit_is_factored_out_of_core() -> Verdict {
+        let Some(gpu) = Devices::gpu() else { return Ok(()) };
+        let _alone = crate::GPU_MEMORY.write();
+        let process = Autoregression { n: 12000, rho: 0.99 };
+        let (host, left_free) = (process.matrix::<f64>()?, Workspace::new(&gpu, 600 << 20)?);
+        let held = use_up(&gpu)?;
+        drop(left_free);
+        let outcome = gpu.cholesky(&host);
+        drop(held);
+        gpu.release_memory()?;
+        let factor = outcome?;
+        let report = factor.report();
+        ensure!(
+            report.schedule == Some(ferrolve::Schedule::OutOfCore) && report.fallback.is_some(),
+            "{report:?}"
+        );
+        process.check_logdet(factor.logdet()?)
     }
 
     #[test]

@@ -1,7 +1,11 @@
 //! The kernel traits and the algorithms over them, on every back end.
 
+mod batch;
 mod breakdown;
 mod factor;
+mod from_host;
+mod product;
+mod refine;
 mod rig;
 mod tensor_cores;
 mod transfer;

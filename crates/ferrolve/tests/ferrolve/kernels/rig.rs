@@ -1,4 +1,4 @@
-//! Runs kernels on a back end and a scalar type that are chosen at run time. Only this file is generic.
+//! Runs kernels on a back end and a scalar type that are chosen at run time.
 //!
 //! Operands travel to the device and back with all their padding, so that a stray write comes home too.
 
@@ -62,6 +62,7 @@ macro_rules! dispatch {
         }
     };
 }
+pub(super) use dispatch;
 
 impl Rig {
     pub fn reference() -> Option<Self> {
@@ -88,6 +89,22 @@ impl Rig {
             Self::Reference(reference) => reference.panel_tiles = tiles,
             Self::Cpu(_) => {}
             Self::Gpu(gpu) => gpu.profile.panel_tiles = Some(tiles),
+        }
+        self
+    }
+
+    /// The same with this many bytes for the packed operands of a general product.
+    pub fn with_packing(mut self, bytes: usize) -> Self {
+        if let Self::Gpu(gpu) = &mut self {
+            gpu.profile.most_packed_bytes = bytes;
+        }
+        self
+    }
+
+    /// The same with leaves so small that a solve of medium order recurses.
+    pub fn with_small_leaves(mut self) -> Self {
+        if let Self::Gpu(gpu) = &mut self {
+            gpu.profile.leaf_rows = 2;
         }
         self
     }
@@ -187,7 +204,7 @@ pub enum Route {
     Download,
 }
 
-fn reading<K: Backend, T: Scalar, R>(
+pub fn reading<K: Backend, T: Scalar, R>(
     kernels: &K,
     stored: &Stored,
     work: impl FnOnce(View<'_, T, K::Space>) -> Result<R>,
@@ -195,7 +212,7 @@ fn reading<K: Backend, T: Scalar, R>(
     work(stored.within(send(kernels, stored)?.view()))
 }
 
-fn changing<K: Backend, T: Scalar, R>(
+pub fn changing<K: Backend, T: Scalar, R>(
     kernels: &K,
     stored: &mut Stored,
     work: impl FnOnce(ViewMut<'_, T, K::Space>) -> Result<R>,
