@@ -32,6 +32,17 @@ impl Source {
         ferrolve_io::Source::open(name).map(Self)
     }
 
+    /// The same, but a 3-D `.npy` array is read too: shape `(count, rows, cols)`, in C or Fortran order, gives the
+    /// items stacked in a matrix of `count * rows` rows, as a [batch](crate::CholeskyBatch) has them.
+    pub fn open_batch(name: impl AsRef<Path>) -> Result<Self> {
+        ferrolve_io::Source::open_batch(name).map(Self)
+    }
+
+    /// The count, rows and columns of the items, if it is a 3-D array.
+    pub fn batch_shape(&self) -> Option<[usize; 3]> {
+        self.0.batch_shape()
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.0.rows()
@@ -73,8 +84,11 @@ impl Source {
         self.0.sparse().map(SparseMatrix::new)
     }
 
-    /// Writes it to another file, as values of `T`. It stays sparse, or a vector, where that format can.
+    /// Writes it to another file, as values of `T`. It stays sparse, a vector or 3-D where that format can.
     pub fn convert<T: Scalar>(self, path: impl AsRef<Path>) -> Result<()> {
+        if let Some(shape) = self.batch_shape() {
+            return write_batch(path, &self.dense::<T>()?, shape);
+        }
         match (self.is_vector(), self.is_sparse()) {
             (true, _) => write_vector(path, &self.dense::<T>()?),
             (false, true) => write_sparse(path, &self.sparse::<T>()?),
@@ -89,7 +103,69 @@ impl std::fmt::Debug for Source {
     }
 }
 
-fn on_host<T: Scalar>(matrix: MatrixRef<'_, T>, work: impl FnOnce(View<'_, T>) -> Result<()>) -> Result<()> {
+/// A table of observations in delimited text, such as CSV. Its columns are counted from 0, as they stand in
+/// the file, and only those that are read have to hold numbers.
+///
+/// ```
+/// let path = std::env::temp_dir().join(format!("table-{}.csv", std::process::id()));
+/// std::fs::write(&path, "depth,site,salinity\n5,north,35.1\n20,south,34.8\n").unwrap();
+/// let table = ferrolve::io::Table::open(&path)?;
+/// assert_eq!(table.column::<f64>(table.position("salinity")?)?, [35.1, 34.8]);
+/// assert!(table.name(1) == Some("site") && table.column::<f64>(1).is_err());
+/// # std::fs::remove_file(path).unwrap();
+/// # Ok::<(), ferrolve::Error>(())
+/// ```
+pub struct Table(ferrolve_io::Columns);
+
+impl Table {
+    /// Reads the whole file, whatever its extension.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        ferrolve_io::Columns::open(path).map(Self)
+    }
+
+    /// The number of observations.
+    pub fn rows(&self) -> usize {
+        self.0.rows()
+    }
+
+    /// The number of columns, of numbers or not.
+    pub fn cols(&self) -> usize {
+        self.0.cols()
+    }
+
+    /// The name of a column, if it has one.
+    pub fn name(&self, col: usize) -> Option<&str> {
+        self.0.name(col)
+    }
+
+    /// The one column with this name, or failing that with this name in another letter case. The error lists
+    /// the names.
+    pub fn position(&self, name: &str) -> Result<usize> {
+        self.0.position(name)
+    }
+
+    /// The numbers of a column. Text or a missing value in it is an error that gives the line.
+    pub fn column<T: Scalar>(&self, col: usize) -> Result<Vec<T>> {
+        self.0.column(col)
+    }
+
+    /// Doubts about how the file was understood, such as a header that is a name short. Its user should see them.
+    pub fn warnings(&self) -> &[String] {
+        self.0.warnings()
+    }
+}
+
+impl std::fmt::Debug for Table {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Table({} x {})", self.rows(), self.cols())
+    }
+}
+
+/// Works on the matrix itself if it is on the host, and otherwise on a copy.
+pub(crate) fn on_host<T: Scalar, R>(
+    matrix: MatrixRef<'_, T>,
+    work: impl FnOnce(View<'_, T>) -> Result<R>,
+) -> Result<R> {
     match matrix.0 {
         Shared::Host(view) => work(view),
         Shared::Cuda(..) => work(matrix.download()?.view()),
@@ -109,6 +185,15 @@ pub fn write_vector<'a, T: Scalar>(
     on_host(vector.into(), |view| ferrolve_io::write_vector(path, view))
 }
 
+/// Writes stacked items: in `.npy` as a 3-D array of shape `[count, rows, cols]`, and otherwise as [`write()`] does.
+pub fn write_batch<'a, T: Scalar>(
+    path: impl AsRef<Path>,
+    stacked: impl Into<MatrixRef<'a, T>>,
+    shape: [usize; 3],
+) -> Result<()> {
+    on_host(stacked.into(), |view| ferrolve_io::write_batch(path, view, shape))
+}
+
 /// Writes a sparse matrix. `.npy` and `.csv` get every entry, zero or not.
 pub fn write_sparse<T: Scalar>(path: impl AsRef<Path>, matrix: &SparseMatrix<T>) -> Result<()> {
     ferrolve_io::write_sparse(path, &matrix.csr)
@@ -119,6 +204,16 @@ pub fn write_cholesky<T: Scalar>(path: impl AsRef<Path>, factor: &Cholesky<'_, T
     on_host(factor.lower(), |l| {
         ferrolve_io::write_arrays(path, "cholesky", &[("L", Array::Triangular(l, Triangle::Lower))])
     })
+}
+
+/// The same for the stacked factors of a batch, as an array of this shape.
+#[doc(hidden)]
+pub fn write_stacked_cholesky<T: Scalar>(
+    path: impl AsRef<Path>,
+    l: &Matrix<T>,
+    shape: &[usize],
+) -> Result<()> {
+    on_host(l.view(), |l| ferrolve_io::write_arrays(path, "cholesky", &[("L", Array::Shaped(l, shape))]))
 }
 
 /// Checks, ahead of long work, that a matrix could be written to `path`. Nothing is left behind.

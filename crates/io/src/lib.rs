@@ -20,9 +20,10 @@ mod write;
 use ferrolve_core::{Error, ErrorKind};
 
 pub use source::Source;
+pub use table::Columns;
 pub use write::{
-    Array, check_arrays_output, check_bytes_output, check_output, write_arrays, write_bytes, write_dense,
-    write_sparse, write_vector,
+    Array, check_arrays_output, check_bytes_output, check_output, write_arrays, write_batch, write_bytes,
+    write_dense, write_sparse, write_vector,
 };
 
 /// A fault of a file. The entry points put its name in front.

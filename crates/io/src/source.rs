@@ -43,9 +43,17 @@ impl Source {
     /// Opens a Matrix Market, npy, SciPy sparse npz or CSV file, told apart by extension, or a generated
     /// matrix such as `gallery:matern:8192`. Only the header is read, except of CSV, which has none.
     pub fn open(name: impl AsRef<Path>) -> Result<Self> {
-        let path = name.as_ref();
+        Self::with_axes(name.as_ref(), 2)
+    }
+
+    /// The same, but a 3-D npy array is read too, as its items stacked in one matrix.
+    pub fn open_batch(name: impl AsRef<Path>) -> Result<Self> {
+        Self::with_axes(name.as_ref(), 3)
+    }
+
+    fn with_axes(path: &Path, most_axes: usize) -> Result<Self> {
         let name = path.display().to_string();
-        let reader = Reader::open(path).map_err(|error| error.during(&name))?;
+        let reader = Reader::open(path, most_axes).map_err(|error| error.during(&name))?;
         let (description, warnings) = match &reader {
             Reader::Gallery(gallery) => (gallery.describe(), Vec::new()),
             Reader::Market(market) => (market.describe(), market.warnings()),
@@ -80,6 +88,11 @@ impl Source {
     /// Whether the source is a 1-D npy array, a Matrix Market `vector` or a single CSV column.
     pub fn is_vector(&self) -> bool {
         self.description.vector
+    }
+
+    /// The count, rows and columns of the items, if the source is a 3-D array.
+    pub fn batch_shape(&self) -> Option<[usize; 3]> {
+        if let Reader::Npy(npy) = &self.reader { npy.batch_shape() } else { None }
     }
 
     /// Doubts about how the file was understood, which the user should see.
@@ -118,7 +131,7 @@ impl fmt::Debug for Source {
 }
 
 impl Reader {
-    fn open(path: &Path) -> Result<Self> {
+    fn open(path: &Path, most_axes: usize) -> Result<Self> {
         if let Some(spec) = path.to_str().and_then(|name| name.strip_prefix("gallery:")) {
             return Gallery::parse(spec).map(Self::Gallery);
         }
@@ -131,7 +144,7 @@ impl Reader {
         let len = metadata.is_file().then_some(metadata.len());
         match Format::of(path)? {
             Format::Market { .. } => Market::open(file, len).map(Self::Market),
-            Format::Npy => Npy::open(file, len).map(Self::Npy),
+            Format::Npy => Npy::open(file, len, most_axes).map(Self::Npy),
             Format::Npz => Npz::open(file).map(Self::Npz),
             Format::Table { .. } => Table::open(file, len).map(Self::Table),
         }

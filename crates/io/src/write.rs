@@ -26,6 +26,8 @@ pub enum Array<'a, T> {
     Triangular(View<'a, T>, Triangle),
     /// One column, as a 1-D array.
     Vector(View<'a, T>),
+    /// The entries, row after row, as an array of this shape.
+    Shaped(View<'a, T>, &'a [usize]),
 }
 
 /// Checks, ahead of long work, that a matrix could be written to `path`. Nothing is left behind.
@@ -66,6 +68,20 @@ pub fn write_vector<T: Scalar>(path: impl AsRef<Path>, vector: View<'_, T>) -> R
     })
 }
 
+/// Writes stacked items: as a 3-D array of this shape in `.npy`, and otherwise as [`write_dense`] does.
+pub fn write_batch<T: Scalar>(path: impl AsRef<Path>, stacked: View<'_, T>, shape: [usize; 3]) -> Result<()> {
+    named(path.as_ref(), |path| {
+        let [count, rows, cols] = shape;
+        if (count.checked_mul(rows), cols) != (Some(stacked.rows()), stacked.cols()) {
+            return Err(Error::invalid(format!("{} is no stack of shape {shape:?}", stacked.layout())));
+        }
+        match Format::of(path)? {
+            Format::Npy => save(path, |out| numpy::write_shaped(out, stacked, &shape)),
+            _ => dense(path, stacked),
+        }
+    })
+}
+
 /// Writes a sparse matrix in the format of the extension. `.npy` and CSV get every entry.
 pub fn write_sparse<T: Scalar>(path: impl AsRef<Path>, matrix: &Csr<T>) -> Result<()> {
     named(path.as_ref(), |path| sparse(path, matrix))
@@ -95,6 +111,7 @@ pub fn write_arrays<T: Scalar>(
                     Array::Triangular(view, Triangle::Lower) => numpy::write_matrix(out, view, Part::Lower),
                     Array::Triangular(view, Triangle::Upper) => numpy::write_matrix(out, view, Part::Upper),
                     Array::Vector(view) => numpy::write_vector(out, view),
+                    Array::Shaped(view, shape) => numpy::write_shaped(out, view, shape),
                 }?;
             }
             archive.finish()

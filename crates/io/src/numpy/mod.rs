@@ -7,11 +7,13 @@ mod write;
 
 use std::fs::File;
 
-use ferrolve_core::{HostMatrix, Result, Scalar};
+use ferrolve_core::{HostMatrix, Layout, Order, Part, Result, Scalar, View, ViewMut};
 
 use self::header::Header;
 pub use self::sparse::Npz;
-pub use self::write::{Archive, write_csr, write_integers, write_matrix, write_string, write_vector};
+pub use self::write::{
+    Archive, write_csr, write_integers, write_matrix, write_shaped, write_string, write_vector,
+};
 use crate::bad;
 use crate::matrix::Description;
 
@@ -23,11 +25,12 @@ pub struct Npy {
 }
 
 impl Npy {
-    pub fn open(mut file: File, len: Option<u64>) -> Result<Self> {
+    pub fn open(mut file: File, len: Option<u64>, most_axes: usize) -> Result<Self> {
         let header = Header::read(&mut file, len)?;
         let (rows, cols, vector) = match header.shape[..] {
             [rows] => (rows, 1, true),
             [rows, cols] => (rows, cols, false),
+            [count, rows, cols] if most_axes > 2 => (count * rows, cols, false),
             _ => {
                 return Err(bad(format_args!(
                     "the shape {:?} is not that of a vector or a matrix",
@@ -43,8 +46,24 @@ impl Npy {
         self.description
     }
 
+    pub fn batch_shape(&self) -> Option<[usize; 3]> {
+        self.header.shape[..].try_into().ok()
+    }
+
     pub fn read<T: Scalar>(mut self) -> Result<HostMatrix<T>> {
         let Description { rows, cols, .. } = self.description;
-        HostMatrix::from_vec(array::scalars(&mut self.file, &self.header)?, rows, cols, self.header.order)
+        let mut values = array::scalars(&mut self.file, &self.header)?;
+        if let (Some([count, height, _]), Order::ColumnMajor, 1..) =
+            (self.batch_shape(), self.header.order, rows)
+        {
+            // In Fortran order the item varies fastest. In a column of the stack, the row does.
+            let layout = |order| Layout::contiguous(count, height, order);
+            for column in values.chunks_exact_mut(rows) {
+                let stored =
+                    HostMatrix::copy_of(View::new(column, layout(Order::ColumnMajor))?, Order::ColumnMajor)?;
+                ViewMut::new(column, layout(Order::RowMajor))?.copy_from(stored.view(), Part::All);
+            }
+        }
+        HostMatrix::from_vec(values, rows, cols, self.header.order)
     }
 }

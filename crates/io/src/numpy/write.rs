@@ -41,6 +41,17 @@ pub fn write_matrix<T: Scalar>(out: &mut dyn Write, matrix: View<'_, T>, part: P
     }
 }
 
+/// Writes the entries, row after row, as a C array of this shape.
+pub fn write_shaped<T: Scalar>(out: &mut dyn Write, matrix: View<'_, T>, shape: &[usize]) -> io::Result<()> {
+    if shape.iter().try_fold(1usize, |len, &side| len.checked_mul(side))
+        != Some(matrix.rows() * matrix.cols())
+    {
+        return Err(io::Error::other(format!("the shape {shape:?} does not hold {}", matrix.layout())));
+    }
+    header::write(out, &element::<T>(), Order::RowMajor, shape)?;
+    write_columns(out, matrix.transposed(), Part::All)
+}
+
 pub fn write_vector<T: Scalar>(out: &mut dyn Write, vector: View<'_, T>) -> io::Result<()> {
     header::write(out, &element::<T>(), Order::RowMajor, &[vector.rows()])?;
     write_columns(out, vector, Part::All)

@@ -22,6 +22,10 @@ pub fn is_text(cell: &str) -> bool {
         && !MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell))
 }
 
+pub fn is_number(cell: &str) -> bool {
+    parse(cell).is_some()
+}
+
 /// The real part, and the imaginary part if one is spelled out.
 fn parse(cell: &str) -> Option<(f64, Option<f64>)> {
     let plain = |cell: &str| match number::real(cell.as_bytes()) {

@@ -3,6 +3,7 @@
 //! Text is skipped only where it cannot be a mistyped value. Anything doubtful is an error or a warning.
 
 mod cells;
+mod columns;
 mod rows;
 
 use std::fs::File;
@@ -11,6 +12,7 @@ use std::io::{self, Read, Write};
 use ferrolve_core::{Dtype, HostMatrix, Order, Result, Scalar, View, c64, memory};
 
 use self::cells::{Values, is_text};
+pub use self::columns::Columns;
 use self::rows::{Row, Rows};
 use crate::matrix::Description;
 use crate::number::{self, quoted};
@@ -27,17 +29,7 @@ pub struct Table {
 
 impl Table {
     pub fn open(file: File, len: Option<u64>) -> Result<Self> {
-        // At worst two bytes of text make a value of eight, and a line number of eight more.
-        memory::check(9 * u128::from(len.unwrap_or(0)), "reading this much CSV")?;
-        let mut bytes = Vec::new();
-        text::decoded(file).read_to_end(&mut bytes).map_err(bad)?;
-        if bytes.trim_ascii_start().starts_with(b"%%MatrixMarket") {
-            return Err(bad("this is a Matrix Market file; give it the extension .mtx"));
-        }
-        if bytes.contains(&0) {
-            return Err(bad("this is not a text file; save the table as CSV in UTF-8"));
-        }
-        Self::parse(Rows::new(&String::from_utf8_lossy(&bytes)))
+        Self::parse(Rows::new(&read_text(file, len)?))
     }
 
     fn parse(mut rows: Rows<'_>) -> Result<Self> {
@@ -56,6 +48,7 @@ impl Table {
         table.push(&first, &first, delimiter)?;
         rows.try_for_each(|row| table.push(&row, &first, delimiter))?;
         table.warnings.extend(table.values.check_decimal_marks(delimiter)?);
+        table.warnings.extend(doubt_total(&last, table.lines[table.lines.len() - 1]));
         if let Some(gap) = table.lines.windows(2).find(|pair| table.cols == 1 && pair[1] > pair[0] + 1) {
             table.warnings.push(format!("line {}: skipped, though it could be a missing value", gap[0] + 1));
         }
@@ -88,7 +81,7 @@ impl Table {
     }
 
     fn push(&mut self, row: &Row, first: &Row, delimiter: u8) -> Result<()> {
-        let (found, expected) = (row.indent + row.cells.len(), first.indent + first.cells.len());
+        let (found, expected) = (row.end(), first.end());
         if row.indent != first.indent {
             let line = if row.indent > first.indent { row.line } else { first.line };
             return Err(bad_line(line, "the first field is empty; write 0 for a zero"));
@@ -136,8 +129,9 @@ impl Table {
             }
             self.values.drop_first_column(self.cols);
             self.cols -= 1;
-        } else if named > 1 && named != width && named != self.cols {
-            self.warnings.push(format!("line {line}: there are {named} names for {width} columns"));
+        } else if named > 1 && named != width && !unnamed {
+            let cause = format!("there are {named} names for {width} columns, which were read by position");
+            self.warnings.push(format!("line {line}: {cause}"));
         } else if named == width && counts && !labelled && self.cols > 1 && self.lines.len() > 2 {
             let name = quoted(names.cells[0].as_bytes());
             self.warnings
@@ -196,6 +190,29 @@ impl Table {
         }
         Ok(matrix)
     }
+}
+
+fn read_text(file: File, len: Option<u64>) -> Result<String> {
+    // At worst two bytes of text make a value of eight, and a line number of eight more.
+    memory::check(9 * u128::from(len.unwrap_or(0)), "reading this much CSV")?;
+    let mut bytes = Vec::new();
+    text::decoded(file).read_to_end(&mut bytes).map_err(bad)?;
+    if bytes.trim_ascii_start().starts_with(b"%%MatrixMarket") {
+        return Err(bad("this is a Matrix Market file; give it the extension .mtx"));
+    }
+    if bytes.contains(&0) {
+        return Err(bad("this is not a text file; save the table as CSV in UTF-8"));
+    }
+    Ok(String::from_utf8(bytes)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+}
+
+/// A warning if the last row, which is on `line`, is labelled like a spreadsheet's summary of the others.
+fn doubt_total(last: &Row, line: usize) -> Option<String> {
+    const LABELS: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
+    let is_total = |cell: &&String| LABELS.contains(&&*cell.trim_end_matches(':').to_lowercase());
+    let label = quoted(last.cells.iter().find(is_total)?.as_bytes());
+    Some(format!("line {line}: the row {label} was read as data; delete it if it sums up the others"))
 }
 
 /// Whether a first cell names its row: a word, or a date such as `1958-03`.

@@ -11,6 +11,24 @@ pub struct Row {
     pub indent: usize,
     /// From the first cell that is not empty to the last.
     pub cells: Vec<String>,
+    /// How many cells there are, with the empty ones at both ends.
+    pub fields: usize,
+}
+
+impl Row {
+    /// The cell in a column of the file, which may be empty.
+    pub fn field(&self, col: usize) -> &str {
+        col.checked_sub(self.indent).and_then(|cell| self.cells.get(cell)).map_or("", String::as_str)
+    }
+
+    /// The number of columns up to the last cell that is not empty.
+    pub fn end(&self) -> usize {
+        self.indent + self.cells.len()
+    }
+
+    fn empty(line: usize) -> Self {
+        Self { line, indent: 0, cells: vec![String::new()], fields: 1 }
+    }
 }
 
 pub struct Rows<'a> {
@@ -48,7 +66,7 @@ impl<'a> Rows<'a> {
     }
 
     pub fn last_with_a_digit(&self) -> Row {
-        Rows::new(self.sample).next().unwrap_or(Row { line: 0, indent: 0, cells: vec![String::new()] })
+        Rows::new(self.sample).next().unwrap_or(Row::empty(0))
     }
 
     /// The line of the record that the parser began at `offset`. Its own count leaves out blank lines and CRs.
@@ -73,18 +91,19 @@ impl Iterator for Rows<'_> {
             let line = self.line_at(record.position().map_or(0, |position| position.byte() as usize));
             // This is how a single column spells a missing value.
             if record.len() == 1 && record[0].is_empty() {
-                return Some(Row { line, indent: 0, cells: vec![String::new()] });
+                return Some(Row::empty(line));
             }
             // The parser takes a quote after a space, as in `1, "2"`, for part of the cell.
             let cells = record.iter().map(|cell| cell.trim().trim_matches('"').trim());
             let mut cells: Vec<String> =
                 cells.filter(|cell| self.delimiter != b' ' || !cell.is_empty()).map(String::from).collect();
             let Some(last) = cells.iter().rposition(|cell| !cell.is_empty()) else { continue };
+            let fields = cells.len();
             cells.truncate(last + 1);
             let indent = cells.iter().take_while(|cell| cell.is_empty()).count();
             cells.drain(..indent);
             if !is_comment(&String::from_utf8_lossy(&self.uncounted[..self.uncounted.len().min(2)])) {
-                return Some(Row { line, indent, cells });
+                return Some(Row { line, indent, cells, fields });
             }
         }
     }

@@ -52,5 +52,6 @@ fn a_published_table_with_dates_and_a_name_missing_is_read() {
     let Some(data) = needs::data() else { return };
     let source = Source::open(data.join("tables/co2-mm-mlo.csv")).unwrap();
 
+    assert!(source.warnings().concat().contains("line 1: there are 6 names for 7 columns"));
     assert_eq!(rows(&source.dense::<f64>().unwrap())[0], [1958.2027, 315.71, 314.44, -1.0, -9.99, -0.99]);
 }

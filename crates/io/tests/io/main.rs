@@ -1,5 +1,6 @@
 //! Tests of the readers, the writers and the gallery, and the helpers that they share.
 
+mod columns;
 mod corpus;
 mod csr;
 mod gallery;

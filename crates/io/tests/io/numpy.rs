@@ -5,9 +5,10 @@ use std::io::{Cursor, Write};
 use bytemuck::{Pod, cast_slice};
 use ferrolve_core::ErrorKind::File;
 use ferrolve_core::{Dtype, Order, c32};
+use ferrolve_io::Source;
 use zip::write::SimpleFileOptions;
 
-use crate::{assert_fails, read, with_file};
+use crate::{assert_fails, read, rows, with_file};
 
 pub fn npy<E: Pod>(descr: &str, fortran: &str, shape: &str, elements: &[E]) -> Vec<u8> {
     let text = format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': ({shape}), }}\n");
@@ -57,6 +58,22 @@ fn the_storage_order_is_kept() {
         let bytes = npy("=f4", fortran, "2, 3", &[1f32, 2.0, 3.0, 4.0, 5.0, 6.0]);
         let matrix = with_file("a.npy", bytes, |source| source.dense::<f32>()).unwrap();
         assert_eq!((matrix.layout().order(), matrix.view().at(0, 2)), (order, corner));
+    }
+}
+
+#[test]
+fn a_batch_is_stacked_from_either_storage_order() {
+    // Entry (i, j) of item c is the number with the digits c, i, j.
+    for (fortran, elements) in [
+        ("False", [111, 112, 121, 122, 131, 132, 211, 212, 221, 222, 231, 232]),
+        ("True", [111, 211, 121, 221, 131, 231, 112, 212, 122, 222, 132, 232]),
+    ] {
+        let file = tempfile::Builder::new().suffix(".npy").tempfile().unwrap();
+        std::fs::write(&file, npy("=i4", fortran, "2, 3, 2", &elements)).unwrap();
+        let source = Source::open_batch(&file).unwrap();
+        assert_eq!(source.batch_shape(), Some([2, 3, 2]));
+        let expected = [111.0, 121.0, 131.0, 211.0, 221.0, 231.0].map(|first| [first, first + 1.0]);
+        assert_eq!(rows(&source.dense::<f64>().unwrap()), expected);
     }
 }
 

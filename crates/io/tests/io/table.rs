@@ -54,6 +54,12 @@ fn a_guess_comes_with_a_warning() {
         ("1,234;2\n3;4\n", "not as thousands", &[1.234, 2.0]),
         ("0,1\n5,6\n", "line 1: this row was read as data", &[0.0, 1.0]),
         ("name,2019\nx,6\n", "line 1: this row was read as data", &[2019.0]),
+        (
+            "day,a\n1958-03,5,6\n1958-04,7,8\n",
+            "2 names for 3 columns, which were read by position",
+            &[5.0, 6.0],
+        ),
+        ("k,a\nx,5\nTotal,5\n", "line 3: the row \"Total\" was read as data", &[5.0]),
         ("id,a\n1,5\n2,6\n3,7\n", "counts like an index", &[1.0, 5.0]),
     ] {
         let (warnings, rows) = read_with_warnings(text).unwrap();
