@@ -35,7 +35,9 @@ pub mod sparse;
 pub mod tuning;
 mod workspace;
 
-pub use cholesky::{BatchOptions, Cholesky, CholeskyBatch, CholeskyOptions, PendingCholesky, Schedule};
+pub use cholesky::{
+    BatchOptions, BatchSolution, Cholesky, CholeskyBatch, CholeskyOptions, PendingCholesky, Schedule,
+};
 pub use device::Device;
 pub use environment::{Environment, GpuInfo, NvrtcInfo};
 pub use ferrolve_core::kernels::Precision;

@@ -18,6 +18,7 @@ use crate::{
 #[must_use]
 pub struct BatchOptions {
     triangle: Triangle,
+    checked: bool,
 }
 
 impl BatchOptions {
@@ -28,22 +29,29 @@ impl BatchOptions {
 
     /// The triangle of each item that is read. In place it becomes L, or U = Lᴴ.
     pub fn triangle(self, triangle: Triangle) -> Self {
-        Self { triangle }
+        Self { triangle, ..self }
+    }
+
+    /// Also refuses a batch with an item that is not finite or whose triangles disagree, and finds the
+    /// [ill-conditioned items](CholeskyBatch::doubtful). Both wait for the GPU, and work on the host.
+    pub fn checked(self) -> Self {
+        Self { checked: true, ..self }
     }
 }
 
 /// How a matrix is cut into square items.
 #[derive(Clone, Copy, Debug)]
-struct Cut {
-    n: usize,
-    count: usize,
-    arrangement: Arrangement,
+pub(super) struct Cut {
+    pub n: usize,
+    pub count: usize,
+    pub arrangement: Arrangement,
+    pub checked: bool,
     /// Whether L, or the lower triangle of A, is each item's adjoint.
     upper: bool,
 }
 
 impl Cut {
-    fn of<T: Scalar>(a: MatrixRef<'_, T>, options: &BatchOptions) -> Result<Self> {
+    pub fn of<T: Scalar>(a: MatrixRef<'_, T>, options: &BatchOptions) -> Result<Self> {
         let (rows, cols) = (a.rows(), a.cols());
         // No rows of n columns are no items of order n.
         let (n, long) =
@@ -54,10 +62,11 @@ impl Cut {
             )));
         }
         let arrangement = if cols == n { Arrangement::Stacked } else { Arrangement::SideBySide };
-        Ok(Self { n, count: long / n.max(1), arrangement, upper: options.triangle == Triangle::Upper })
+        let (checked, upper) = (options.checked, options.triangle == Triangle::Upper);
+        Self { n, count: long / n.max(1), arrangement, checked, upper }.check(a)
     }
 
-    fn lower<T: Scalar, S>(self, whole: View<'_, T, S>) -> Items<'_, T, S> {
+    pub fn lower<T: Scalar, S>(self, whole: View<'_, T, S>) -> Items<'_, T, S> {
         let items = Items::new(whole, self.count, self.arrangement);
         if self.upper { items.transposed().conjugated() } else { items }
     }
@@ -141,12 +150,13 @@ impl Cut {
 /// ```
 #[must_use = "some items may not be positive definite; `failures` says which"]
 pub struct CholeskyBatch<'a, T> {
-    stored: Stored<'a, T>,
-    cut: Cut,
+    pub(super) stored: Stored<'a, T>,
+    pub(super) cut: Cut,
     /// How A was arranged, and whether it came from the host.
     given: (Arrangement, bool),
     statuses: Box<dyn Statuses>,
-    report: Report,
+    pub(super) report: Report,
+    pub(super) doubtful: Vec<usize>,
 }
 
 impl<T: Scalar> std::fmt::Debug for CholeskyBatch<'_, T> {
@@ -179,7 +189,7 @@ impl<T: Scalar> CholeskyBatch<'_, T> {
         let explain = |(item, breakdown)| {
             (
                 item,
-                cholesky::explain(breakdown, self.rows(), false)
+                cholesky::explain(breakdown, self.rows(), self.cut.checked)
                     .during(format_args!("cholesky: item {item}")),
             )
         };
@@ -261,7 +271,14 @@ impl<T: Scalar> Queued<T> {
         let report =
             Report { fallback, time: started.elapsed(), ..Report::new(device, Precision::Full, "batched") };
         let stored = copy.map_or(Stored::Borrowed(a), Stored::Owned);
-        CholeskyBatch { stored, cut, given: (given.arrangement, a.is_on_host()), statuses, report }
+        CholeskyBatch {
+            stored,
+            cut,
+            given: (given.arrangement, a.is_on_host()),
+            statuses,
+            report,
+            doubtful: Vec::new(),
+        }
     }
 }
 
@@ -285,12 +302,12 @@ impl Device {
         let factor = |cut: Cut| {
             let queue = |place| with_kernels!(place, |kernels| Queued::from_copy(&kernels, a, cut));
             let (queued, fallback) = self.run(a.gpu(), cut.job::<T>(1.0), queue)?;
-            let CholeskyBatch { stored, cut, given, statuses, report } =
+            let CholeskyBatch { stored, cut, given, statuses, report, doubtful } =
                 queued.into_batch(a, cut, fallback, started);
             let Stored::Owned(copy) = stored else { unreachable!("the factors are in a copy") };
-            Ok(CholeskyBatch { stored: Stored::Owned(copy), cut, given, statuses, report })
+            Ok(CholeskyBatch { stored: Stored::Owned(copy), cut, given, statuses, report, doubtful })
         };
-        Cut::of(a, options).and_then(factor).map_err(|error| error.during("cholesky"))
+        Cut::of(a, options).and_then(factor).map_err(|error| error.during("cholesky"))?.check()
     }
 
     /// Overwrites one triangle of each item with its factor. On a GPU this is fastest when the columns of a
@@ -315,6 +332,6 @@ impl Device {
         let queue = |place| with_kernels!(place, |kernels| Queued::in_place(&kernels, a.view_mut(), cut));
         let (queued, fallback) =
             self.run(resident, cut.job::<T>(2.0), queue).map_err(|error| error.during("cholesky"))?;
-        Ok(queued.into_batch(a.into_view(), cut, fallback, started))
+        queued.into_batch(a.into_view(), cut, fallback, started).check()
     }
 }

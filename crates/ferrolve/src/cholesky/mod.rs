@@ -1,6 +1,7 @@
 //! The Cholesky factorization.
 
 mod batch;
+mod batch_checks;
 mod factor;
 mod factorize;
 mod from_host;
@@ -8,6 +9,7 @@ mod jitter;
 mod options;
 
 pub use batch::{BatchOptions, CholeskyBatch};
+pub use batch_checks::BatchSolution;
 pub use factor::Cholesky;
 pub use factorize::PendingCholesky;
 pub(crate) use factorize::{Queued, factor_lower, lower_of, order_of};
