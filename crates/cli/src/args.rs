@@ -1,10 +1,13 @@
 //! The command line's grammar, and its help.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use ferrolve::Schedule;
 
 use crate::scalar::Type;
+use crate::size;
 
 const AFTER_HELP: &str = "\
 A matrix is a .mtx, .mtx.gz, .npy, SciPy sparse .npz or .csv file, or a generated one such as
@@ -14,6 +17,8 @@ Examples:
   ferrolve solve gallery:matern:4000 --dtype f32
   ferrolve solve A.mtx b.csv -o x.npy
   ferrolve factor A.npy --method cholesky --json
+  ferrolve inverse A.npy --diagonal -o variances.csv
+  ferrolve solve --batch matrices.npy vectors.npy -o x.npy
   ferrolve spmv A.mtx x.npy -o y.npy
   ferrolve inspect gallery:poisson3d:50 --plot pattern.svg
 
@@ -38,11 +43,13 @@ pub enum Command {
     Solve(Solve),
     /// Factor a matrix, and report its log-determinant
     Factor(Factor),
+    /// Invert a matrix, or find the diagonal of its inverse
+    Inverse(Inverse),
     /// Multiply by a sparse matrix, in the format that suits it
     Spmv(Spmv),
     /// Describe a sparse matrix, and what each format would make of it
     Inspect(Inspect),
-    /// Time the sparse kernels on this machine, and store a profile for later runs
+    /// Time the sparse kernels, and on a GPU the dense block sizes and the CPU/GPU crossover, for later runs
     Tune(Tune),
     /// Write a matrix in another format or type
     Convert(Convert),
@@ -80,6 +87,12 @@ pub struct Solve {
     /// How to solve
     #[arg(long, ignore_case = true, default_value = "auto")]
     pub method: SolveMethod,
+    /// Whether an f64 or c64 system is factored in single precision, and refined to full accuracy
+    #[arg(long, ignore_case = true, default_value = "auto")]
+    pub refine: Refine,
+    /// A is many matrices, of shape (count, n, n) or stacked; B is (count, n, k), (count, n) or stacked
+    #[arg(long, conflicts_with = "jitter")]
+    pub batch: bool,
     #[command(flatten)]
     pub factoring: Factoring,
 }
@@ -94,8 +107,43 @@ pub struct Factor {
     /// Write the factors to this file, for numpy.load
     #[arg(short, long, value_name = "FACTORS.npz")]
     pub output: Option<PathBuf>,
+    /// A is many matrices, of shape (count, n, n) or stacked
+    #[arg(long, conflicts_with = "jitter")]
+    pub batch: bool,
     #[command(flatten)]
     pub factoring: Factoring,
+    #[command(flatten)]
+    pub blocking: Blocking,
+}
+
+#[derive(Debug, Args)]
+pub struct Inverse {
+    /// The matrix: symmetric or Hermitian, and positive definite
+    pub a: PathBuf,
+    /// Write the result to this file instead of printing it
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// Find only the diagonal of the inverse, as a vector
+    #[arg(long)]
+    pub diagonal: bool,
+    #[command(flatten)]
+    pub factoring: Factoring,
+    #[command(flatten)]
+    pub blocking: Blocking,
+}
+
+#[derive(Debug, Args)]
+pub struct Blocking {
+    #[arg(long, value_name = "NAME", help = schedule_help())]
+    pub schedule: Option<Schedule>,
+    /// The columns of a panel, in every schedule but recursive [default: from the profile]
+    #[arg(long, value_name = "N")]
+    pub block_size: Option<NonZeroUsize>,
+}
+
+fn schedule_help() -> String {
+    let names: Vec<_> = Schedule::all().map(|schedule| schedule.to_string()).collect();
+    format!("How a GPU goes about the factorization: {} [default: by size]", names.join(", "))
 }
 
 #[derive(Debug, Args)]
@@ -109,6 +157,12 @@ pub struct Factoring {
     /// full, or half: about three digits, faster on a GPU
     #[arg(long, ignore_case = true, default_value = "full", hide_possible_values = true)]
     pub precision: Precision,
+    /// If A is not positive definite, add a growing multiple of the identity until it is
+    #[arg(long)]
+    pub jitter: bool,
+    /// The most GPU memory to use, such as 4GiB or 500MB [default: what is free]
+    #[arg(long, value_name = "SIZE", value_parser = size::parse)]
+    pub gpu_memory: Option<usize>,
 }
 
 #[derive(Debug, Args)]
@@ -181,6 +235,23 @@ pub enum Triangle {
 pub enum Precision {
     Full,
     Half,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Refine {
+    Auto,
+    Always,
+    Never,
+}
+
+impl From<Refine> for ferrolve::Refine {
+    fn from(refine: Refine) -> Self {
+        match refine {
+            Refine::Auto => Self::Auto,
+            Refine::Always => Self::Always,
+            Refine::Never => Self::Never,
+        }
+    }
 }
 
 impl From<Precision> for ferrolve::Precision {

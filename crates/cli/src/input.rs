@@ -17,11 +17,24 @@ pub struct Input {
 }
 
 impl Input {
-    /// Opens it, and passes on any doubts about how it was understood.
+    /// Opens one matrix.
     pub fn open(path: &Path, summary: &mut Summary) -> Result<Self> {
+        let input = Self::open_any(path, summary)?;
+        match input.source.batch_shape() {
+            None => Ok(input),
+            Some(_) => Err(Failure::invalid(format!(
+                "{}: the shape {} is that of a batch, which only `factor --batch` and `solve --batch` take",
+                input.name,
+                input.spelled_shape()
+            ))),
+        }
+    }
+
+    /// Opens a matrix or a 3-D array, and passes on any doubts about how it was understood.
+    pub fn open_any(path: &Path, summary: &mut Summary) -> Result<Self> {
         let name = path.display().to_string();
         // This is a stage too, because a CSV file has to be read for its shape.
-        let source = summary.stage("read", &format!("opening {name}"), || Source::open(path))?;
+        let source = summary.stage("read", &format!("opening {name}"), || Source::open_batch(path))?;
         source.warnings().iter().for_each(|warning| summary.warn(warning));
         Ok(Self { name, source })
     }
@@ -47,11 +60,21 @@ impl Input {
         (self.source.rows(), self.source.cols())
     }
 
+    /// Its shape as NumPy prints it.
+    pub fn spelled_shape(&self) -> String {
+        match self.source.batch_shape() {
+            Some([count, rows, cols]) => format!("({count}, {rows}, {cols})"),
+            None if self.source.is_vector() => format!("({},)", self.source.rows()),
+            None => format!("{:?}", self.shape()),
+        }
+    }
+
     /// What there is to say of it once it has been read as `T`.
     pub fn describe<T: Scalar>(&self) -> Description {
         Description {
             name: self.name.clone(),
             shape: self.shape(),
+            count: None,
             stored: self.source.dtype(),
             used: T::DTYPE,
         }
@@ -69,7 +92,7 @@ impl Input {
         Ok(summary.stage("read", &self.activity(), || self.source.sparse())?)
     }
 
-    /// Reads a matrix that is to be factored, with both of its triangles.
+    /// Reads a matrix, or a stack of them, that is to be factored, with both triangles.
     pub fn read_square<T: Scalar>(self, factoring: &Factoring, summary: &mut Summary) -> Result<Matrix<T>> {
         let mut a = self.read(summary)?;
         if let Some(given) = factoring.triangle {
@@ -83,14 +106,23 @@ impl Input {
 pub struct Description {
     name: String,
     shape: (usize, usize),
+    /// The number of items, if it is a batch. The shape is then that of each.
+    count: Option<usize>,
     stored: Dtype,
     used: Dtype,
 }
 
 impl Description {
+    /// The same input, as square items that are stacked.
+    pub fn batch_of(self, count: usize) -> Self {
+        Self { shape: (self.shape.1, self.shape.1), count: Some(count), ..self }
+    }
+
     pub fn add_to(&self, summary: &mut Summary) {
         let Self { name, shape: (rows, cols), used, .. } = self;
-        summary.line("matrix", format_args!("{name}, {rows} x {cols}, {used}"));
+        let items = self.count.map_or(String::new(), |count| format!("a batch of {count}, each "));
+        summary.line("matrix", format_args!("{name}, {items}{rows} x {cols}, {used}"));
+        self.count.iter().for_each(|&count| summary.field("count", count));
         summary.field("matrix", name.as_str());
         summary.field("rows", *rows);
         summary.field("cols", *cols);

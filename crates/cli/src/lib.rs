@@ -5,15 +5,18 @@
 #![forbid(unsafe_code)]
 
 mod args;
+mod batch;
 mod columns;
 mod commands;
 mod failure;
 mod input;
 mod ones;
+mod options;
 mod plot;
 mod preview;
 mod progress;
 mod scalar;
+mod size;
 mod summary;
 mod triangle;
 

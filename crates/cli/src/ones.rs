@@ -33,7 +33,7 @@ pub fn right_hand_side<T: Scalar>(a: &Matrix<T>) -> Result<Matrix<T>> {
     Matrix::from_fn(rows, 1, |row, _| T::from_c64(sums[row]))
 }
 
-/// The largest |xᵢ − 1|.
+/// The largest |xᵢ − 1|. The NaN of a batch's failed item does not count.
 pub fn error<T: Scalar>(x: &Matrix<T>) -> Result<f64> {
     Ok(x.to_vec()?.iter().map(|x| (x.to_c64() - 1.0).norm()).fold(0.0, f64::max))
 }

@@ -1,6 +1,6 @@
 //! A matrix as text for a terminal: whole if it is small, and otherwise its corners.
 
-use ferrolve::{Matrix, Result, Scalar};
+use ferrolve::{Matrix, MatrixRef, Result, Scalar};
 
 /// Above this many rows or columns, only `EDGE` at each end are shown.
 const MOST_ROWS: usize = 20;
@@ -28,6 +28,11 @@ fn number<T: Scalar>(value: T) -> String {
 
 /// The matrix under a heading, with a hint if any of it is left out.
 pub fn titled<T: Scalar>(title: &str, x: &Matrix<T>) -> Result<String> {
+    with_hint(title, "-o FILE writes all of it", x.view())
+}
+
+/// The same, with another hint.
+pub fn with_hint<T: Scalar>(title: &str, hint: &str, x: MatrixRef<'_, T>) -> Result<String> {
     let (rows, cols) = (shown(x.rows(), MOST_ROWS), shown(x.cols(), MOST_COLS));
     let mut lines = vec![String::new(); rows.len()];
     for &col in &cols {
@@ -40,7 +45,7 @@ pub fn titled<T: Scalar>(title: &str, x: &Matrix<T>) -> Result<String> {
         lines.iter_mut().zip(cells).for_each(|(line, cell)| *line += &format!(" {cell:width$}"));
     }
     let heading = if rows.contains(&None) || cols.contains(&None) {
-        format!("{title} ({} x {}; -o FILE writes all of it)", x.rows(), x.cols())
+        format!("{title} ({} x {}; {hint})", x.rows(), x.cols())
     } else {
         title.into()
     };

@@ -8,8 +8,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use ferrolve::sparse::{Format, Reason};
-use ferrolve::{Precision, Report};
-use serde_json::{Map, Value};
+use ferrolve::{Precision, Refinement, Report};
+use serde_json::{Map, Value, json};
 
 use crate::failure::Failure;
 use crate::progress;
@@ -125,13 +125,27 @@ impl Summary {
         self.field(key, value);
     }
 
+    /// Adds the errors of a solution. The forward one is known when the right-hand side is A·1.
+    pub fn errors(&mut self, backward: Option<f64>, forward: Option<f64>) {
+        self.estimate("backward_error", backward, "");
+        self.estimate("forward_error", forward, "(largest difference from the solution of all ones)");
+    }
+
     /// Adds the library's account of an operation for which the precision `asked` was asked.
     pub fn report(&mut self, report: &Report, asked: Precision) {
         self.text("device", &report.device);
         self.text("method", report.method);
         self.text("kernels", &report.kernels);
         self.text("precision", report.precision);
+        report.schedule.iter().for_each(|schedule| self.line("schedule", schedule));
+        self.field("schedule", report.schedule.map(|schedule| schedule.to_string()));
+        report.refinement.iter().for_each(|refinement| self.line("refinement", refinement));
+        let refinement = report.refinement.map(|Refinement { steps, precision, .. }| {
+            json!({ "steps": steps, "precision": if precision == Precision::Half { "half" } else { "single" } })
+        });
+        self.field("refinement", refinement);
         self.fallback(report.fallback.as_deref());
+        self.jitter(report.jitter);
         self.estimate("condition", report.condition, "(estimated, after scaling to a unit diagonal)");
         if report.precision != asked {
             self.note(format_args!(
@@ -140,6 +154,16 @@ impl Summary {
             ));
         }
         report.warnings.iter().for_each(|warning| self.warn(warning));
+    }
+
+    fn jitter(&mut self, jitter: f64) {
+        self.field("jitter", jitter);
+        if jitter > 0.0 {
+            self.line("jitter", format_args!("{jitter:.2e}"));
+            self.warn(format_args!(
+                "the matrix is not positive definite, so {jitter:.2e} was added to its diagonal; the results are those of the sum"
+            ));
+        }
     }
 
     /// Ends the report with the file that was written, if any, and the time of each stage.

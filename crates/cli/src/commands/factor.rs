@@ -1,10 +1,11 @@
 //! `ferrolve factor`.
 
-use ferrolve::{CholeskyOptions, Device, Scalar, io};
+use ferrolve::{Device, Scalar, io};
 
 use crate::args::{Factor, FactorMethod};
 use crate::failure::Result;
 use crate::input::Input;
+use crate::options;
 use crate::scalar::{Type, with_scalar};
 use crate::summary::Summary;
 
@@ -18,11 +19,11 @@ pub fn run(args: &Factor, device: &Device, dtype: Option<Type>, summary: &mut Su
 }
 
 fn cholesky<T: Scalar>(args: &Factor, device: &Device, a: Input, summary: &mut Summary) -> Result<()> {
-    let (matrix, precision) = (a.describe::<T>(), args.factoring.precision.into());
+    let matrix = a.describe::<T>();
     let mut a = a.read_square::<T>(&args.factoring, summary)?;
 
     // In place, since A is not needed again: the host holds one matrix instead of two.
-    let (a, options) = (a.view_mut(), CholeskyOptions::new().checked().precision(precision));
+    let (a, options) = (a.view_mut(), options::for_factor(&args.factoring, &args.blocking));
     let factor = summary
         .stage("factor", "factoring", || device.cholesky_in_place(a, &options, None)?.finish())
         .map_err(|error| matrix.explain(error))?;
@@ -34,7 +35,8 @@ fn cholesky<T: Scalar>(args: &Factor, device: &Device, a: Input, summary: &mut S
     }
 
     matrix.add_to(summary);
-    summary.report(factor.report(), precision);
+    args.factoring.report(factor.report(), summary);
+    args.blocking.note_unused(factor.report(), summary);
     summary.line("logdet", logdet);
     summary.field("logdet", logdet);
     summary.conclude(args.output.as_deref());

@@ -6,8 +6,11 @@
 mod convert;
 mod doctor;
 mod factor;
+mod factor_batch;
 mod inspect;
+mod inverse;
 mod solve;
+mod solve_batch;
 mod spmv;
 mod tune;
 
@@ -21,8 +24,11 @@ pub fn run(Cli { command, common }: &Cli, summary: &mut Summary) -> Result<()> {
     }
     let device = common.device.parse();
     match command {
+        Command::Solve(args) if args.batch => solve_batch::run(args, &device?, common.dtype, summary),
         Command::Solve(args) => solve::run(args, &device?, common.dtype, summary),
+        Command::Factor(args) if args.batch => factor_batch::run(args, &device?, common.dtype, summary),
         Command::Factor(args) => factor::run(args, &device?, common.dtype, summary),
+        Command::Inverse(args) => inverse::run(args, &device?, common.dtype, summary),
         Command::Spmv(args) => spmv::run(args, &device?, common.dtype, summary),
         Command::Inspect(args) => inspect::run(args, &device?, common.dtype, summary),
         Command::Tune(args) => tune::run(args, &device?, common.dtype, summary),

@@ -1,14 +1,14 @@
 //! `ferrolve solve`.
 
-use ferrolve::{Device, Method, Scalar, Solution, SolveOptions, io};
+use ferrolve::{Device, Scalar, Solution, io};
 
-use crate::args::{Solve, SolveMethod};
+use crate::args::Solve;
 use crate::columns::Form;
 use crate::failure::{Failure, Result};
 use crate::input::Input;
-use crate::ones;
 use crate::scalar::{Type, with_scalar};
 use crate::summary::Summary;
+use crate::{ones, options};
 
 /// A and B, with shapes that fit.
 struct System {
@@ -31,14 +31,6 @@ pub fn run(args: &Solve, device: &Device, dtype: Option<Type>, summary: &mut Sum
     with_scalar!(dtype.unwrap_or(Type::holding(&stored)), solve(args, device, System { a, b, form }, summary))
 }
 
-fn options(args: &Solve) -> SolveOptions {
-    let options = SolveOptions::new().with_condition().precision(args.factoring.precision.into());
-    match args.method {
-        SolveMethod::Auto => options,
-        SolveMethod::Cholesky => options.method(Method::Cholesky),
-    }
-}
-
 fn solve<T: Scalar>(args: &Solve, device: &Device, system: System, summary: &mut Summary) -> Result<()> {
     let System { a, b, form } = system;
     let (matrix, b_name) = (a.describe::<T>(), b.as_ref().map(|b| b.name.clone()));
@@ -49,7 +41,7 @@ fn solve<T: Scalar>(args: &Solve, device: &Device, system: System, summary: &mut
     let b = form.columns(&b);
 
     let Solution { x, report, .. } = summary
-        .stage("solve", "solving", || device.solve_with(&a, b, &options(args)))
+        .stage("solve", "solving", || device.solve_with(&a, b, &options::for_solve(args)))
         .map_err(|error| matrix.explain(error))?;
     let forward_error = b_name.is_none().then(|| ones::error(&x)).transpose()?;
 
@@ -59,9 +51,9 @@ fn solve<T: Scalar>(args: &Solve, device: &Device, system: System, summary: &mut
     let b_name = b_name.as_deref().unwrap_or("A·1");
     summary.line("right-hand side", format_args!("{b_name}, {} x {}", b.rows(), b.cols()));
     summary.field("right_hand_sides", b.cols());
-    summary.report(&report, args.factoring.precision.into());
-    summary.estimate("backward_error", report.backward_error, "");
-    summary.estimate("forward_error", forward_error, "(largest difference from the solution of all ones)");
+    args.factoring.report(&report, summary);
+    options::note_unused_refinement(args, T::DTYPE, summary);
+    summary.errors(report.backward_error, forward_error);
     summary.conclude(args.output.as_deref());
     Ok(())
 }

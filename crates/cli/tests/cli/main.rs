@@ -1,11 +1,14 @@
 //! Runs the real executable, as a user would. `FERROLVE_BIN` names another one to test.
 
+mod batch;
 mod convert;
 mod devices;
 mod factor;
 mod failures;
 mod harness;
+mod inverse;
 mod matrices;
+mod options;
 mod solve;
 mod sparse;
 mod usage;

@@ -9,7 +9,7 @@ use crate::harness::{Folder, Run, text};
 fn help_and_the_version_go_to_stdout() {
     let folder = Folder::new();
     folder.run("--version").succeeds_quietly().prints(concat!("ferrolve ", env!("CARGO_PKG_VERSION")));
-    for command in ["", "solve", "factor", "convert", "doctor"] {
+    for command in ["", "solve", "factor", "inverse", "convert", "doctor"] {
         folder
             .run(&format!("{command} --help"))
             .succeeds_quietly()
