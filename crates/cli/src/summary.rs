@@ -149,7 +149,8 @@ impl Summary {
         self.estimate("condition", report.condition, "(estimated, after scaling to a unit diagonal)");
         if report.precision != asked {
             self.note(format_args!(
-                "the factor has {} precision: {asked} speeds up only large f32 and c32 matrices on a GPU",
+                "the factor has {} precision: {asked} speeds up only large f32 and c32 matrices on a GPU, \
+                 under the recursive schedule",
                 report.precision
             ));
         }

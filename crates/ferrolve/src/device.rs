@@ -182,6 +182,18 @@ impl Device {
         };
         Ok((work(Place::Cpu)?, fallback.map(|error| format!("the CPU took over, because {error}"))))
     }
+
+    /// The same for dense work, which on a GPU also says why the user's profile is of no use, if it is not.
+    pub(crate) fn run_tuned<R>(
+        &self,
+        resident: Option<Gpu>,
+        job: Job,
+        mut work: impl FnMut(Place) -> Result<R>,
+    ) -> Result<(R, Option<String>)> {
+        let ((result, place), fallback) = self.run(resident, job, |place| Ok((work(place)?, place)))?;
+        let untuned = || crate::tuning::Profile::user().entry(&place.gpu()?.properties().name).1;
+        Ok((result, fallback.or_else(untuned)))
+    }
 }
 
 impl Place {

@@ -18,7 +18,7 @@ pub enum Refine {
     /// Wherever it should be quicker, given the order and the number of right-hand sides.
     #[default]
     Auto,
-    /// Whatever the size.
+    /// Whatever the size, unless the system exceeds the GPU's memory.
     Always,
     /// Never.
     Never,
@@ -37,7 +37,8 @@ pub struct Refinement {
 impl Display for Refinement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let factor = if self.precision == Precision::Half { "half" } else { "single" };
-        write!(f, "{} steps from a {factor}-precision factor", self.steps)
+        let steps = if self.steps == 1 { "step" } else { "steps" };
+        write!(f, "{} {steps} from a {factor}-precision factor", self.steps)
     }
 }
 

@@ -80,7 +80,7 @@ pub struct Report {
     pub refinement: Option<Refinement>,
     /// The multiple of the identity that was added to the matrix. All results are those of that sum.
     pub jitter: f64,
-    /// Why a slower path was taken, if one was.
+    /// Why a slower path was taken, or a GPU's [profile](crate::tuning::Profile) was of no use.
     pub fallback: Option<String>,
     /// From the call until the result was known, with any transfers, compiling and checks.
     pub time: Duration,
@@ -109,6 +109,12 @@ impl Report {
             condition: None,
             warnings: Vec::new(),
         }
+    }
+
+    /// Adds a reason for a slower path to those that it has.
+    pub(crate) fn fall_back(&mut self, reason: Option<String>) {
+        self.fallback =
+            reason.into_iter().chain(self.fallback.take()).reduce(|new, old| format!("{new}; {old}"));
     }
 
     /// Records the scaled condition of a system of this type, and warns if it is too much, alone or with the

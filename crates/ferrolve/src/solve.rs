@@ -183,7 +183,7 @@ fn by_cholesky<K: Home, T: Scalar>(
         }
     }
     let mut solution = direct(kernels, a, b, options, factor)?;
-    solution.report.fallback = fallback.or(solution.report.fallback);
+    solution.report.fall_back(fallback);
     Ok(solution)
 }
 
@@ -196,10 +196,11 @@ fn beyond_memory<T: Scalar>(
     let factoring = CholeskyOptions::new().precision(options.precision);
     let factoring = factoring.gpu_memory(options.gpu_memory.unwrap_or(usize::MAX));
     by_cholesky(&Cpu, system, options, &[], &|l| {
-        let Queued { status, report, .. } = factor_from_host(gpu, OnHost::Overwritten(l), &factoring, None)?;
-        let fallback =
-            Some("the GPU had no room for the whole system, so the CPU solved with its factor".into());
-        Ok((status, Report { fallback, ..report }))
+        let Queued { status, mut report, .. } =
+            factor_from_host(gpu, OnHost::Overwritten(l), &factoring, None)?;
+        let reason = "the GPU had no room for the whole system, so the CPU solved directly with its factor";
+        report.fall_back(Some(reason.into()));
+        Ok((status, report))
     })
 }
 
@@ -297,12 +298,12 @@ impl Device {
             traffic: size * (size + 6.0 * columns),
         };
         let attempt = |a: MatrixRef<'_, T>| {
-            self.run(a.gpu().or(b.gpu()), job, |place| solve_on(place, (a, b), options))
+            self.run_tuned(a.gpu().or(b.gpu()), job, |place| solve_on(place, (a, b), options))
         };
         let ((mut solution, fallback), jitter) =
             if options.jitter { with_jitter(a, attempt)? } else { (attempt(a)?, 0.0) };
         solution.report.jitter = jitter;
-        solution.report.fallback = solution.report.fallback.or(fallback);
+        solution.report.fall_back(fallback);
         solution.report.time = started.elapsed();
         Ok(solution)
     }

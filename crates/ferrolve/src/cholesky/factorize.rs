@@ -192,8 +192,8 @@ impl Device {
         let attempt = |a: MatrixRef<'_, T>| {
             let queue = |place| factor_copy(place, lower_of(a, options.triangle), options);
             let (Queued { copy, status, mut report }, fallback) =
-                self.run(a.gpu(), job::<T>(check(a, options)?, 1.0), queue)?;
-            report.fallback = report.fallback.or(fallback);
+                self.run_tuned(a.gpu(), job::<T>(check(a, options)?, 1.0), queue)?;
+            report.fall_back(fallback);
             let stored = Stored::Owned(copy.expect("the factor is in a copy"));
             let factor = Cholesky { stored, conjugated: false, on_host: a.is_on_host(), report };
             PendingCholesky { factor, status, checked: options.checked, started }.wait()
@@ -244,13 +244,13 @@ impl Device {
         let (order, mut a, mut workspace) =
             (check(a.view(), options), lower(a), workspace.map(Workspace::view_mut));
         let queued = order.and_then(|n| {
-            self.run(resident, job::<T>(n, 2.0), |place| {
+            self.run_tuned(resident, job::<T>(n, 2.0), |place| {
                 factor_in_place(place, a.view_mut(), options, workspace.take_if(|_| place.gpu().is_some()))
             })
         });
         let (Queued { copy, status, mut report }, fallback) =
             queued.map_err(|error| error.during("cholesky"))?;
-        report.fallback = report.fallback.or(fallback);
+        report.fall_back(fallback);
         let stored = copy.map_or_else(|| Stored::Borrowed(a.into_view()), Stored::Owned);
         let factor = Cholesky { stored, conjugated: upper, on_host, report };
         Ok(PendingCholesky { factor, status, checked: options.checked, started })

@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use crate::{Error, Precision, Result, Triangle};
 
-/// How a GPU goes about a matrix that is in host memory. All give a factor of the same accuracy.
+/// How a GPU goes about a matrix that is in host memory. All give a factor of the same accuracy,
+/// except that only the recursive one has a use for [`Precision::Half`].
 ///
 /// The last four are the classic blocked programs, which are here to be compared with. They parse from, and
 /// print as, their names in lower case with hyphens.
@@ -128,6 +129,7 @@ impl CholeskyOptions {
     }
 
     /// The columns of a panel, in every [`Schedule`] but the recursive one. Multiples of 128 are the fastest.
+    /// Under a [memory budget](Self::gpu_memory) it is at most an eighth of the order that would fit.
     pub fn block_size(self, columns: usize) -> Self {
         Self { block_size: Some(columns), ..self }
     }

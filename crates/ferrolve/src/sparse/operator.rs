@@ -77,7 +77,7 @@ impl<T: Scalar> Operator<T> {
             (oriented(&a.csr, options.adjoint)?, options.chosen_profile(), options.request);
         let prepare = |place| {
             let hardware = with_kernels!(place, |kernels| kernels.hardware());
-            let (tuned, warning) = profile.entry(&hardware);
+            let (tuned, warning) = profile.entry(&hardware.name);
             let selector = Selector { hardware: &hardware, tuned: &tuned };
             let (selection, engine) = match place {
                 Place::Cpu => {

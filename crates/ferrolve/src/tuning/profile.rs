@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{env, fs};
 
-use ferrolve_core::kernels::{Hardware, SpmvKernels};
+use ferrolve_core::kernels::SpmvKernels;
 use ferrolve_cuda::Gpu;
 use ferrolve_sparse::Tuned;
 use serde::{Deserialize, Serialize};
@@ -158,7 +158,7 @@ impl Profile {
     /// What it holds for a device. [`Device::auto`] stands for the first GPU, if there is one.
     pub fn status(&self, device: &Device) -> ProfileStatus {
         let hardware = with_kernels!(device.memory(), |kernels| kernels.hardware());
-        let (tuned, warning) = self.entry(&hardware);
+        let (tuned, warning) = self.entry(&hardware.name);
         let (has_model, is_tuned) = (ferrolve_sparse::has_model(&hardware), *tuned != Tuned::default());
         ProfileStatus { hardware: hardware.name, has_model, is_tuned, warning }
     }
@@ -169,12 +169,12 @@ impl Profile {
     }
 
     /// The measurements of some hardware; or the defaults, with a warning if a file was of no use.
-    pub(crate) fn entry(&self, hardware: &Hardware) -> (Arc<Tuned>, Option<String>) {
+    pub(crate) fn entry(&self, hardware: &str) -> (Arc<Tuned>, Option<String>) {
         let (fault, remedy) = match &*self.contents {
-            Ok(document) => match document.devices.get(&hardware.name) {
+            Ok(document) => match document.devices.get(hardware) {
                 Some(entry) => return (Arc::clone(&entry.sparse), None),
                 None if document.devices.is_empty() => return Default::default(),
-                None => (format!("was made on other hardware than {}", hardware.name), "run `ferrolve tune`"),
+                None => (format!("was made on other hardware than {hardware}"), "run `ferrolve tune`"),
             },
             Err(fault @ Fault::Damaged(_)) => (fault.to_string(), "run `ferrolve tune`"),
             Err(fault) => (fault.to_string(), ANOTHER_FILE),
