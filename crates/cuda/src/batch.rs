@@ -71,10 +71,13 @@ impl BatchKernels for Gpu {
         }
         let (items, bytes) = (ItemsArgument::new(a.view(), Part::Lower)?, count * size_of::<StatusWord>());
         let memory = self.allocate_bytes(bytes)?;
-        if let Some((lanes, rows)) =
-            small_shapes(T::DTYPE).find(|(lanes, rows)| usize::from(lanes * rows) >= n)
-        {
-            let kernel = Kernel::of::<T>(Routine::Small { lanes, rows });
+        let small = small_shapes(T::DTYPE).find(|(lanes, rows)| usize::from(lanes * rows) >= n);
+        let in_one_warp = match small {
+            Some((lanes, rows)) => Some((Routine::Small { lanes, rows }, lanes)),
+            None => (n <= self.profile.warps_up_to(T::DTYPE)).then_some((Routine::Medium, 32)),
+        };
+        if let Some((routine, lanes)) = in_one_warp {
+            let kernel = Kernel::of::<T>(routine);
             let blocks = (count * usize::from(lanes)).div_ceil(kernel.threads(self.target));
             // SAFETY: the items are exclusive and fit the kernel, and each has a status word.
             unsafe { self.launch(kernel, blocks, [&items, &memory.address]) }?;

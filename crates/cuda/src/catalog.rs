@@ -167,6 +167,7 @@ pub enum Routine {
     LogdetItems,
     SolveItems,
     Small { lanes: u8, rows: u8 },
+    Medium,
     Tiled { narrow: bool },
     Rows { lanes: u8 },
     Balanced,
@@ -190,7 +191,7 @@ impl Kernel {
         use Routine::*;
         let of_type = |dtype: Dtype| {
             let mut routines = vec![Prepare, Copy, Asymmetry, Balanced, Narrow, Mirror, Shares, Collect];
-            routines.extend([CopyItems, LogdetItems, SolveItems, Tiled { narrow: false }]);
+            routines.extend([CopyItems, LogdetItems, SolveItems, Medium, Tiled { narrow: false }]);
             routines.extend((!dtype.is_complex()).then_some(Tiled { narrow: true }));
             routines.extend(small_shapes(dtype).map(|(lanes, rows)| Small { lanes, rows }));
             if let Some(operands) = Operands::packed(dtype, Precision::Full, target) {
@@ -238,6 +239,7 @@ impl Kernel {
             Routine::LogdetItems => "batch/logdet_items.cu",
             Routine::SolveItems => "batch/solve_items.cu",
             Routine::Small { .. } => "batch/small.cu",
+            Routine::Medium => "batch/medium.cu",
             Routine::Tiled { .. } => "batch/tiled.cu",
             Routine::Rows { .. } => "spmv/rows.cu",
             Routine::Balanced => "spmv/balanced.cu",
@@ -270,7 +272,7 @@ impl Kernel {
     pub(crate) fn threads(self, target: Target) -> usize {
         match self.routine {
             Routine::Prepare => tile(self.dtype),
-            Routine::Small { .. } => 64,
+            Routine::Small { .. } | Routine::Medium => 64,
             Routine::Pack(_) => WORKERS,
             _ if target.is_hopper() && self.operands().planes() > 0 => WORKERS + 32,
             _ => self.workers(),
@@ -289,7 +291,8 @@ impl Kernel {
             Routine::Prepare | Routine::Copy | Routine::Asymmetry => 0,
             Routine::Rows { .. } | Routine::Balanced | Routine::Diagonals(_) => 0,
             Routine::Pack(_) | Routine::Narrow | Routine::Mirror | Routine::Shares | Routine::Collect => 0,
-            Routine::CopyItems | Routine::LogdetItems | Routine::SolveItems | Routine::Small { .. } => 0,
+            Routine::CopyItems | Routine::LogdetItems | Routine::SolveItems => 0,
+            Routine::Small { .. } | Routine::Medium => 0,
             Routine::MultiplyVector(_) | Routine::RowSums(_) => 10 << 10,
             Routine::Tiled { narrow: true } => (self.dtype.bytes() * 13) << 9,
             Routine::Product { operands, .. } if target.is_hopper() && operands != Operands::Direct => {

@@ -22,6 +22,8 @@ pub struct Profile {
     pub block_columns: Option<usize>,
     /// The most memory that a general product takes for its packed operands.
     pub most_packed_bytes: usize,
+    /// Up to this order, one warp factors an item of a batch.
+    pub warps_up_to: Option<usize>,
     /// Up to this order, real items of a batch have tiles of half the usual side.
     pub narrow_tiles_up_to: Option<usize>,
     /// The items of a batch that are worked on together.
@@ -40,6 +42,7 @@ impl Default for Profile {
             leaf_rows: 512,
             block_columns: None,
             most_packed_bytes: 2 << 30,
+            warps_up_to: None,
             narrow_tiles_up_to: None,
             batch_wave: 1024,
             singly_from: 6000,
@@ -71,6 +74,11 @@ impl Profile {
     pub(crate) fn leaf_rows(&self, dtype: Dtype, cols: usize) -> usize {
         const VERY_MANY: usize = 8192;
         if cols < tile(dtype) { usize::MAX } else { self.leaf_rows * (VERY_MANY / cols).max(1) }
+    }
+
+    /// A warp wastes little on a ragged order, but has no tensor cores, and reads L more often than tiles do.
+    pub(crate) fn warps_up_to(&self, dtype: Dtype) -> usize {
+        self.warps_up_to.unwrap_or(if dtype == Dtype::C64 { 96 } else { 160 })
     }
 
     /// Several narrow tiles share a multiprocessor and hide each other's latency, but read twice the bytes.

@@ -9,6 +9,7 @@ pub const SOURCES: &[(&str, &str)] = embed![
     "batch/copy_items.cu",
     "batch/items.cuh",
     "batch/logdet_items.cu",
+    "batch/medium.cu",
     "batch/small.cu",
     "batch/solve_items.cu",
     "batch/tiled.cu",

@@ -5,11 +5,12 @@ use ferrolve_testkit::{Cases, Verdict, ensure, needs};
 use rayon::prelude::*;
 
 /// The kernels whose speed is the library's.
-const HOT: [&str; 14] = [
+const HOT: [&str; 15] = [
     "pack",
     "product",
     "shares",
     "small",
+    "medium",
     "tiled",
     "rows",
     "balanced",

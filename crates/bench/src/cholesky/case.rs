@@ -23,7 +23,7 @@ Options:
   half, portable, upper, row-major, no-workspace       our precision, kernels, storage and workspace there
   blocked, panel=TILES, band=TILES, depth=TILES        our schedule and its block sizes there
   rhs=COUNT, refine, direct                            right-hand sides, and how a system is solved
-  count=ITEMS, narrow=ORDER, wave=ITEMS                a batch, and our tiles for it
+  count=ITEMS, warps=ORDER, narrow=ORDER, wave=ITEMS   a batch, and our kernels for it
   schedule=NAME, block=COLUMNS, threads=COUNT          how we factor a host matrix
   memory=MIB                                           the same on a budget, beside ourselves with none
   mkl                                                  MKL as its peer, from the library in FERROLVE_MKL";
@@ -62,7 +62,7 @@ const SUITES: [(&str, &[&str]); 10] = [
     (
         "batch",
         &[
-            "batch:f32,f64:8,12,16,24,32,33,48,64,65,96,128,129,256,512,1024,2048",
+            "batch:f32,f64:8,12,16,24,32,33,48,64,65,96,128,129,160,161,256,512,1024,2048",
             "batch:f32:32,256:row-major",
         ],
     ),
@@ -130,6 +130,7 @@ pub struct Case {
     pub nugget: f64,
     pub refine: Refine,
     pub count: usize,
+    pub warps: Option<usize>,
     pub narrow: Option<usize>,
     pub wave: Option<usize>,
     pub host_schedule: Option<ferrolve::Schedule>,
@@ -177,6 +178,7 @@ impl Case {
             nugget: 1e-2,
             refine: Refine::Auto,
             count: (BATCH_ENTRIES / count(n)?.saturating_pow(2)).clamp(8, 200_000),
+            warps: None,
             narrow: None,
             wave: None,
             host_schedule: None,
@@ -205,6 +207,7 @@ impl Case {
                 }
                 ("gaussian", "") => case.family = Family::Gaussian,
                 ("nugget", value) => case.nugget = value.parse().map_err(|_| unknown(option))?,
+                ("warps", order) => case.warps = Some(count(order)?),
                 ("narrow", order) => case.narrow = Some(count(order)?),
                 ("wave", items) => case.wave = Some(count(items)?),
                 ("half", "") => case.precision = Precision::Half,

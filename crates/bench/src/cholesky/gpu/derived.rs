@@ -136,12 +136,12 @@ impl Bench {
             Order::RowMajor => (Layout::contiguous(n * count, n, order), Arrangement::Stacked),
         };
         let mut gpu = Gpu::open(0)?;
-        gpu.profile.narrow_tiles_up_to = case.narrow;
+        (gpu.profile.warps_up_to, gpu.profile.narrow_tiles_up_to) = (case.warps, case.narrow);
         gpu.profile.batch_wave = case.wave.unwrap_or(gpu.profile.batch_wave);
         // SAFETY: the memory holds the items, and all work on it is on the default stream.
         let mut ours = || unsafe {
             // Tiles and waves are not public, so a case that names them drives the kernels itself.
-            if case.narrow.or(case.wave).is_some() {
+            if case.warps.or(case.narrow).or(case.wave).is_some() {
                 let items = ItemsMut::new(ViewMut::from_raw(first as *mut T, layout), count, arrangement);
                 return Ok(ferrolve_dense::cholesky::factor_items(&gpu, items).map(drop)?);
             }

@@ -125,7 +125,12 @@ fn items_are_factored_and_solved_and_failures_stay_apart(rig: &Rig, cases: &mut 
             add(*rig, dtype, n, 5 + 200 / n, "");
         }
         let Rig::Gpu(gpu) = *rig else { continue };
-        let (mut waves, mut wide_tiles, mut singly) = (gpu, gpu, gpu);
+        let (mut warps, mut tiles) = (gpu, gpu);
+        (warps.profile.warps_up_to, tiles.profile.warps_up_to) = (Some(usize::MAX), Some(0));
+        for n in [80, 96, 97, 128, 129, 161, 261] {
+            add(Rig::Gpu(warps), dtype, n, 5, "one to a warp");
+        }
+        let (mut waves, mut wide_tiles, mut singly) = (tiles, tiles, gpu);
         (waves.profile.batch_wave, wide_tiles.profile.narrow_tiles_up_to, singly.profile.singly_from) =
             (2, Some(0), 0);
         for n in [127, 128, 129, 261] {
