@@ -90,4 +90,4 @@ class Score:
         return cls(float(np.mean(chosen / best - 1)), float(np.mean(is_close)))
 
     def __str__(self) -> str:
-        return f"{self.loss:.3f}, {self.close:.0%}"
+        return f"{self.loss:.3f}, {self.close:.1%}"

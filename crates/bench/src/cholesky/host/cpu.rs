@@ -47,13 +47,11 @@ pub fn factor<T: Scalar + ComplexField>(case: &Case) -> Result<Row> {
         let a = work.reset(&a);
         seconds(|| faer_factor(a, case.n, par))
     };
-    let mut parallel = || peer(Par::rayon(0));
-    let (our_seconds, peer_seconds) = if case.n <= 1024 {
-        let [ours, parallel, single] = medians(BUDGET, [&mut ours, &mut parallel, &mut || peer(Par::Seq)])?;
-        (ours, parallel.min(single))
-    } else {
-        medians(2.0 * BUDGET, [&mut ours, &mut parallel])?.into()
-    };
+    // In pairs, since a run leaves the caches and the threads in a state that suits only its own kind.
+    let mut beside = |par: Par| medians(2.0 * BUDGET, [&mut ours, &mut || peer(par)]);
+    let parallel = beside(Par::rayon(0))?;
+    let single = if case.n <= 1024 { beside(Par::Seq)? } else { parallel };
+    let [our_seconds, peer_seconds] = if single[1] < parallel[1] { single } else { parallel };
     let peer = Outcome { seconds: peer_seconds, error: check::factor_error(&a, &*work.borrow())? };
     ours()?;
     Ok(Row::new(
