@@ -9,7 +9,7 @@ use crate::launch::MatrixArgument;
 use crate::memory::DeviceMatrix;
 
 /// Whether the copy engines can move the view as it is.
-fn has_contiguous_columns<T: Scalar>(view: View<'_, T, OnGpu>) -> bool {
+pub(crate) fn has_contiguous_columns<T: Scalar>(view: View<'_, T, OnGpu>) -> bool {
     let layout = view.layout();
     let most_pitch = i32::MAX as isize / size_of::<T>() as isize;
     (layout.rows == 1 || layout.row_stride == 1)

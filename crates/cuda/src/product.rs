@@ -29,7 +29,7 @@ struct Room {
 }
 
 /// Whether the rows of Y are the leading ones of X, so that one packed copy serves both.
-fn shares_rows<T: Scalar>(Factors { x, y, balance }: &Factors<'_, T, OnGpu>) -> bool {
+fn shares_rows<T: Scalar>(Factors { x, y, balance, .. }: &Factors<'_, T, OnGpu>) -> bool {
     let identity = |Operand { view, part }: &Operand<'_, T, OnGpu>| {
         (view.origin(), view.layout().row_stride, view.layout().col_stride, view.is_conjugated(), *part)
     };
@@ -99,7 +99,7 @@ impl ProductKernels for Gpu {
         part: Part,
         update: Update,
     ) -> Result<()> {
-        let (Factors { x, y, balance }, dtype) = (&factors, T::DTYPE);
+        let (Factors { x, y, balance, is_schur }, dtype) = (&factors, T::DTYPE);
         let (depth, side) = (x.view.cols(), tile(dtype));
         assert!(depth > 0 && (x.view.rows(), y.view.rows(), y.view.cols()) == (c.rows(), c.cols(), depth));
         if c.layout().is_empty() {
@@ -130,9 +130,15 @@ impl ProductKernels for Gpu {
             for ((room, source), power) in rooms.iter().zip(sources).zip([-1, 1]) {
                 self.pack(operands, source, room, columns.clone(), balance.map(|balance| (balance, power)))?;
             }
-            let adds = i32::from(update == Update::Subtract || begin > 0);
+            let [adds, is_schur] = [update == Update::Subtract || begin > 0, *is_schur].map(i32::from);
             // SAFETY: the shapes agree, the rooms are packed, and the kernel writes only `c`, which is exclusive.
-            unsafe { self.launch(kernel, blocks, [&sources[0], &sources[1], &target, &sign, &adds, &band]) }?;
+            unsafe {
+                self.launch(
+                    kernel,
+                    blocks,
+                    [&sources[0], &sources[1], &target, &sign, &adds, &is_schur, &band],
+                )
+            }?;
         }
         Ok(())
     }

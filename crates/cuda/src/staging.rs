@@ -146,6 +146,49 @@ enum Direction {
     Download,
 }
 
+/// One transfer, piece by piece. A step for a piece past the last does nothing.
+struct Lane<'a, T> {
+    gpu: &'a Gpu,
+    slots: &'a mut [Slot; 2],
+    device: View<'a, T, OnGpu>,
+    part: Part,
+    pieces: Vec<Piece>,
+}
+
+impl<'a, T: Scalar> Lane<'a, T> {
+    fn new(gpu: &'a Gpu, slots: &'a mut [Slot; 2], device: View<'a, T, OnGpu>, part: Part) -> Self {
+        let pieces = pieces(device.rows(), device.cols(), part, SLOT_BYTES / size_of::<T>());
+        Self { gpu, slots, device, part, pieces }
+    }
+
+    /// Fills a slot with a piece, and starts it on its way.
+    ///
+    /// # Safety
+    /// The caller must have the right to write the device's matrix.
+    unsafe fn send(&mut self, i: usize, from: View<'_, T>) -> Result<()> {
+        let (Some(piece), slot) = (self.pieces.get(i), &mut self.slots[i % 2]) else { return Ok(()) };
+        piece.copy(from.block(piece.rows.clone(), piece.cols.clone()), slot.view(piece)?, self.part);
+        // SAFETY: the caller has that right.
+        unsafe { slot.transfer(self.gpu, self.device, piece, Direction::Upload) }
+    }
+
+    /// Starts a piece on its way to a slot.
+    fn fetch(&mut self, i: usize) -> Result<()> {
+        let Some(piece) = self.pieces.get(i) else { return Ok(()) };
+        // SAFETY: a download only reads the device.
+        unsafe { self.slots[i % 2].transfer(self.gpu, self.device, piece, Direction::Download) }
+    }
+
+    /// Fetches the next piece, and meanwhile empties the slot of this one.
+    fn receive(&mut self, i: usize, to: ViewMut<'_, T>) -> Result<()> {
+        self.fetch(i + 1)?;
+        let Some(piece) = self.pieces.get(i) else { return Ok(()) };
+        let arrived = self.slots[i % 2].view(piece)?;
+        piece.copy(arrived.view(), to.block(piece.rows.clone(), piece.cols.clone()), self.part);
+        Ok(())
+    }
+}
+
 impl Gpu {
     /// Lends a pair of slots. They are out of the shared list meanwhile, so that no lock is held while
     /// rayon runs, and threads that transfer at once each have their own. Slots that another stream has yet to
@@ -177,15 +220,9 @@ impl Gpu {
         part: Part,
     ) -> Result<()> {
         self.with_slots(|slots| {
-            for (i, piece) in
-                pieces(from.rows(), from.cols(), part, SLOT_BYTES / size_of::<T>()).iter().enumerate()
-            {
-                let slot = &mut slots[i % 2];
-                piece.copy(from.block(piece.rows.clone(), piece.cols.clone()), slot.view(piece)?, part);
-                // SAFETY: `to` is exclusive.
-                unsafe { slot.transfer(self, to.view(), piece, Direction::Upload) }?;
-            }
-            Ok(())
+            let mut lane = Lane::new(self, slots, to.view(), part);
+            // SAFETY: `to` is exclusive.
+            (0..lane.pieces.len()).try_for_each(|i| unsafe { lane.send(i, from) })
         })
     }
 
@@ -239,23 +276,33 @@ impl Gpu {
         mut to: ViewMut<'_, T>,
         part: Part,
     ) -> Result<()> {
-        let pieces = pieces(from.rows(), from.cols(), part, SLOT_BYTES / size_of::<T>());
         self.with_slots(|slots| {
-            for i in 0..=pieces.len() {
-                if let Some(piece) = pieces.get(i) {
-                    // SAFETY: a download only reads the device.
-                    unsafe { slots[i % 2].transfer(self, from, piece, Direction::Download) }?;
-                }
-                if let Some(piece) = i.checked_sub(1).map(|i| &pieces[i]) {
-                    let arrived = slots[(i - 1) % 2].view(piece)?;
-                    piece.copy(
-                        arrived.view(),
-                        to.reborrow().block(piece.rows.clone(), piece.cols.clone()),
-                        part,
-                    );
-                }
-            }
-            Ok(())
+            let mut lane = Lane::new(self, slots, from, part);
+            lane.fetch(0)?;
+            (0..lane.pieces.len()).try_for_each(|i| lane.receive(i, to.reborrow()))
+        })
+    }
+
+    /// Both at once. Alone, a short transfer leaves the threads idle while its first or last piece travels.
+    pub(crate) fn stage_both<T: Scalar>(
+        &self,
+        up: (View<'_, T>, ViewMut<'_, T, OnGpu>),
+        mut down: (View<'_, T, OnGpu>, ViewMut<'_, T>),
+        part: Part,
+    ) -> Result<()> {
+        assert!(up.0.rows() == up.1.rows() && up.0.cols() == up.1.cols());
+        assert!(down.0.rows() == down.1.rows() && down.0.cols() == down.1.cols());
+        self.with_slots(|outward| {
+            self.with_slots(|homeward| {
+                let mut outward = Lane::new(self, outward, up.1.view(), part);
+                let mut homeward = Lane::new(self, homeward, down.0, part);
+                homeward.fetch(0)?;
+                (0..outward.pieces.len().max(homeward.pieces.len())).try_for_each(|i| {
+                    // SAFETY: the upload's target is exclusive.
+                    unsafe { outward.send(i, up.0) }?;
+                    homeward.receive(i, down.1.reborrow())
+                })
+            })
         })
     }
 }

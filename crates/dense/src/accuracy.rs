@@ -3,6 +3,8 @@
 use ferrolve_core::kernels::{Buffer, DenseKernels, Precision};
 use ferrolve_core::{Dtype, Error, ErrorKind, HostMatrix, Part, Result, Scalar, View};
 
+use rayon::prelude::*;
+
 use crate::hermitian;
 
 /// The unit roundoff that a result was computed with, and the judgements that follow from it.
@@ -56,6 +58,9 @@ pub struct Quality {
 /// A backward error, in units of ε, that is not worth sharpening with an estimate of the matrix's norm.
 const NEGLIGIBLE: f64 = 4.0;
 
+/// Fewer entries than this are not worth a thread.
+const TASK_ENTRIES: usize = 1 << 15;
+
 /// Measures X as a solution of A X = B, for the positive definite A with the lower triangle of `a`.
 /// A B that is not finite is an error.
 pub fn measure<K: DenseKernels, T: Scalar>(
@@ -68,7 +73,10 @@ pub fn measure<K: DenseKernels, T: Scalar>(
         return Ok(Quality { backward_error: 0.0, magnification: 1.0 });
     }
     let (n, mut x, mut b) = (a.rows(), kernels.to_host(x)?, kernels.to_host(b)?);
-    let first_not_finite = |values: &[T]| values.iter().position(|value| !value.to_c64().is_finite());
+    let columns = TASK_ENTRIES.div_ceil(n);
+    let first_not_finite = |values: &[T]| {
+        values.par_iter().with_min_len(TASK_ENTRIES).position_first(|value| !value.to_c64().is_finite())
+    };
     if let Some(at) = first_not_finite(b.as_slice()) {
         let message =
             format!("the right-hand side is not finite at row {}, column {}", at % n + 1, at / n + 1);
@@ -81,15 +89,18 @@ pub fn measure<K: DenseKernels, T: Scalar>(
     let diagonal = kernels.to_host(a.diagonal())?;
     let d: Vec<f64> = diagonal.as_slice().iter().map(|a| a.to_c64().re.sqrt()).collect();
     let reciprocals: Vec<f64> = d.iter().map(|d| d.recip()).collect();
-    for (x, b) in x.as_mut_slice().chunks_mut(n).zip(b.as_mut_slice().chunks_mut(n)) {
-        normalize(x, b, &d);
-    }
+    let pairs = x.as_mut_slice().par_chunks_mut(n).zip(b.as_mut_slice().par_chunks_mut(n));
+    pairs.with_min_len(columns).for_each(|(x, b)| normalize(x, b, &d));
     let mut r = kernels.upload(b.view(), Part::All)?;
     hermitian::subtract_product(kernels, a, kernels.upload(x.view(), Part::All)?.view(), r.view_mut())?;
     let r = kernels.to_host(r.view())?;
 
     let norms = |m: &HostMatrix<T>, scales: &[f64]| -> Vec<f64> {
-        m.as_slice().chunks(n).map(|column| magnitudes(column, scales).sum()).collect()
+        m.as_slice()
+            .par_chunks(n)
+            .with_min_len(columns)
+            .map(|column| magnitudes(column, scales).sum())
+            .collect()
     };
     let (r_norms, x_norms, b_norms) = (norms(&r, &reciprocals), norms(&x, &d), norms(&b, &reciprocals));
     let error_given = |a_norm: f64| {
@@ -104,7 +115,12 @@ pub fn measure<K: DenseKernels, T: Scalar>(
     if backward_error > NEGLIGIBLE * T::DTYPE.epsilon() {
         backward_error = error_given(hermitian::scaled_norm(kernels, a, &d)?);
     }
-    let magnification = x.as_slice().chunks(n).map(|x| magnification(x, &d)).fold(1.0, f64::max);
+    let magnification = x
+        .as_slice()
+        .par_chunks(n)
+        .with_min_len(columns)
+        .map(|x| magnification(x, &d))
+        .reduce(|| 1.0, f64::max);
     Ok(Quality { backward_error, magnification })
 }
 

@@ -49,8 +49,10 @@ fn forward<K: DenseKernels, T: Scalar>(
     forward(kernels, l11, form, x1.reborrow())?;
     // A badly scaled A gives L badly scaled rows, which in the adjoint are the columns that are summed over.
     let balance = (form == Form::Adjoint).then(|| l11.diagonal());
-    let factors =
-        Factors { x: Operand::all(l.block(m..n, 0..m)), y: Operand::all(x1.view().adjoint()), balance };
+    let factors = Factors {
+        balance,
+        ..Factors::new(Operand::all(l.block(m..n, 0..m)), Operand::all(x1.view().adjoint()))
+    };
     kernels.multiply(factors, x2.reborrow(), Part::All, Update::Subtract)?; // X2 -= L21 X1
     forward(kernels, l.block(m..n, m..n), form, x2)
 }

@@ -88,7 +88,10 @@ impl Prices {
         const USUAL: f64 = 7.0;
         /// Those that the best of matrices take, on either factor.
         const FEWEST: f64 = 3.0;
-        if refine == Refine::Never || refine == Refine::Auto && self.full - self.single < USUAL * self.step {
+        /// What a direct solve spends, in steps, on its copy, its substitutions and its checks.
+        const DIRECT: f64 = 4.5;
+        let pays = self.full + DIRECT * self.step > self.single + USUAL * self.step;
+        if refine == Refine::Never || refine == Refine::Auto && !pays {
             return Vec::new();
         }
         let half_steps = FEWEST + (self.single - self.half) / self.step;

@@ -22,7 +22,7 @@ fn split(row: &[c64]) -> (f64, Vec<Split>) {
 impl ProductKernels for Reference {
     fn multiply<T: Scalar>(
         &self,
-        Factors { x, y, balance }: Factors<'_, T, Host>,
+        Factors { x, y, balance, .. }: Factors<'_, T, Host>,
         mut c: ViewMut<'_, T>,
         part: Part,
         update: Update,

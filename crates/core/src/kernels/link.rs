@@ -14,6 +14,17 @@ pub trait Link<S> {
     /// Copies `part` to the host, and waits for that alone.
     fn download<T: Scalar>(&mut self, from: View<'_, T, S>, to: ViewMut<'_, T>, part: Part) -> Result<()>;
 
+    /// An upload and a download, each of which may fill the other's waits. Both blocks are of one buffer.
+    fn exchange<T: Scalar>(
+        &mut self,
+        up: (View<'_, T>, ViewMut<'_, T, S>),
+        down: (View<'_, T, S>, ViewMut<'_, T>),
+        part: Part,
+    ) -> Result<()> {
+        self.upload(up.0, up.1, part)?;
+        self.download(down.0, down.1, part)
+    }
+
     /// Orders all later work of either lane after all earlier work of both.
     fn join(&mut self) -> Result<()>;
 }

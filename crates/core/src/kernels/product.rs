@@ -37,12 +37,19 @@ pub struct Factors<'a, T, S> {
     /// One column, whose k-th entry is about as large as column k of X is, and as column k of Y is small.
     /// That grid then applies with this scaling taken out.
     pub balance: Option<View<'a, T, S>>,
+    /// Whether subtracting it leaves a Schur complement. That affects only the order of rounding.
+    pub is_schur: bool,
 }
 
 impl<'a, T, S> Factors<'a, T, S> {
     /// X Yᴴ, with no balance.
     pub fn new(x: Operand<'a, T, S>, y: Operand<'a, T, S>) -> Self {
-        Self { x, y, balance: None }
+        Self { x, y, balance: None, is_schur: false }
+    }
+
+    /// X Yᴴ, where both are rows of the finished columns of a factor.
+    pub fn eliminating(x: View<'a, T, S>, y: View<'a, T, S>) -> Self {
+        Self { is_schur: true, ..Self::new(Operand::all(x), Operand::all(y)) }
     }
 }
 

@@ -1,8 +1,6 @@
 //! The steps of a blocked factorization, on the general kernels. The streamed and hybrid drivers share them.
 
-use ferrolve_core::kernels::{
-    Breakdown, CholeskyPlan, DenseKernels, Factors, Operand, Precision, Status, Update,
-};
+use ferrolve_core::kernels::{Breakdown, CholeskyPlan, DenseKernels, Factors, Precision, Status, Update};
 use ferrolve_core::{Part, Result, Scalar, View, ViewMut};
 
 use super::Schedule;
@@ -77,10 +75,5 @@ pub fn subtract<K: DenseKernels, T: Scalar>(
         return Ok(());
     }
     let top = done.block(0..trapezoid.cols(), 0..done.cols());
-    kernels.multiply(
-        Factors::new(Operand::all(done), Operand::all(top)),
-        trapezoid,
-        Part::Lower,
-        Update::Subtract,
-    )
+    kernels.multiply(Factors::eliminating(done, top), trapezoid, Part::Lower, Update::Subtract)
 }

@@ -1,6 +1,6 @@
 //! The classic blocked schedules that share a factorization between a device and the CPU.
 
-use ferrolve_core::kernels::{DenseKernels, Factors, Link, Linked, Operand, Update};
+use ferrolve_core::kernels::{DenseKernels, Factors, Link, Linked, Update};
 use ferrolve_core::{Host, HostMatrix, Part, Result, Scalar, ViewMut};
 
 use super::blocks::{BlockStatuses, solve_below, subtract};
@@ -70,7 +70,7 @@ impl<K: DenseKernels + Linked, C: DenseKernels<Space = Host>> Team<'_, K, C> {
                     self.step(Step::Update, subtract(device, beside, diagonal.reborrow()))?; // A11 -= L10 L10ᴴ
                     link.join()?;
                     if column > 0 {
-                        let factors = Factors::new(Operand::all(lower), Operand::all(beside)); // A21 -= L20 L10ᴴ
+                        let factors = Factors::eliminating(lower, beside); // A21 -= L20 L10ᴴ
                         self.step(
                             Step::Update,
                             device.multiply(factors, below.reborrow(), Part::All, Update::Subtract),

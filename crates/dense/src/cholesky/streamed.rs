@@ -41,6 +41,19 @@ struct Slab<'a, T, S> {
     is_loaded: bool,
 }
 
+/// One panel of a slab and perhaps a later one, each from the diagonal down.
+fn panels_of<'a, T: Scalar, S>(
+    slab: ViewMut<'a, T, S>,
+    first: &Range<usize>,
+    later: &Option<Range<usize>>,
+) -> (ViewMut<'a, T, S>, Option<ViewMut<'a, T, S>>) {
+    let (height, (left, right)) = (slab.rows(), slab.split_cols(first.end));
+    let later = later
+        .as_ref()
+        .map(|cols| right.block(cols.start..height, cols.start - first.end..cols.end - first.end));
+    (left.block(first.start..height, first.clone()), later)
+}
+
 fn factor_slab<K: DenseKernels, T: Scalar>(
     kernels: &K,
     link: &mut impl Link<K::Space>,
@@ -50,8 +63,6 @@ fn factor_slab<K: DenseKernels, T: Scalar>(
     statuses: &mut BlockStatuses,
 ) -> Result<()> {
     let (panels, height) = (runs(slab.cols(), width), slab.rows());
-    let on_host =
-        |cols: &Range<usize>| (first + cols.start..first + height, first + cols.start..first + cols.end);
     // At each turn one panel arrives, the one before is factored, and the one before that leaves.
     for turn in 0..panels.len() + 2 {
         let behind = |turns: usize| panels.get(turn.checked_sub(turns)?).cloned();
@@ -62,21 +73,24 @@ fn factor_slab<K: DenseKernels, T: Scalar>(
             subtract(kernels, done.view(), panel.reborrow())?; //           A21 -= L20 L10ᴴ
             statuses.factor_panel(kernels, panel, first + cols.start)?; //  A11 = L11 L11ᴴ,  L21 = A21 L11⁻ᴴ
         }
-        if let Some(cols) = behind(0).filter(|_| !is_loaded) {
-            let (rows, host_cols) = on_host(&cols);
-            link.upload(
-                host.view().block(rows, host_cols),
-                slab.reborrow().block(cols.start..height, cols),
-                Part::Lower,
-            )?;
-        }
-        if let (Some(cols), OnHost::Overwritten(host)) = (behind(2), &mut *host) {
-            let (rows, host_cols) = on_host(&cols);
-            link.download(
-                slab.view().block(cols.start..height, cols),
-                host.reborrow().block(rows, host_cols),
-                Part::Lower,
-            )?;
+        let arriving = behind(0).filter(|_| !is_loaded);
+        let (all, on_host) = (first..first + height, first..first + slab.cols());
+        match (arriving, behind(2), &mut *host) {
+            (arriving, Some(leaving), OnHost::Overwritten(host)) => {
+                let (home, source) = panels_of(host.reborrow().block(all, on_host), &leaving, &arriving);
+                let (done, room) = panels_of(slab.reborrow(), &leaving, &arriving);
+                match source.zip(room) {
+                    Some((source, room)) => {
+                        link.exchange((source.view(), room), (done.view(), home), Part::Lower)?
+                    }
+                    None => link.download(done.view(), home, Part::Lower)?,
+                }
+            }
+            (Some(cols), _, host) => {
+                let source = host.view().block(all, on_host).block(cols.start..height, cols.clone());
+                link.upload(source, slab.reborrow().block(cols.start..height, cols), Part::Lower)?;
+            }
+            (None, ..) => {}
         }
     }
     Ok(())
