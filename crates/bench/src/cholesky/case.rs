@@ -19,7 +19,7 @@ Tasks:
 
 Options:
   matern (the default), wishart, scaled or dominant    the matrix
-  gaussian, nugget=VALUE                               more matrices, for data on the GPU
+  gaussian, series, nugget=VALUE                       more matrices, for data on the GPU
   half, portable, upper, row-major, no-workspace       our precision, kernels, storage and workspace there
   blocked, panel=TILES, band=TILES, depth=TILES        our schedule and its block sizes there
   rhs=COUNT, refine, direct                            right-hand sides, and how a system is solved
@@ -46,7 +46,7 @@ const SUITES: [(&str, &[&str]); 10] = [
             "solve:f32,f64:16384:rhs=1,rhs=16,rhs=1024",
         ],
     ),
-    ("accuracy", &["factor:f32:1024,4096,16384:wishart,matern,scaled,dominant"]),
+    ("accuracy", &["factor:f32,f64:1024,4096,16384:wishart,matern,series,scaled,dominant"]),
     ("schedule", &["factor:f32:32768:panel=1,panel=4,panel=32:recursive,blocked"]),
     (
         "system",
@@ -107,6 +107,8 @@ pub enum Family {
     Scaled = 3,
     /// A squared-exponential covariance, which is as ill-conditioned as its nugget lets it be.
     Gaussian = 4,
+    /// The Matérn covariance of a time series, whose points are in order.
+    Series = 5,
 }
 
 #[derive(Clone, Debug)]
@@ -205,6 +207,7 @@ impl Case {
                 _ if !on_gpu => {
                     return Err(format!("`{option}` does not apply to `{name}`; see --help").into());
                 }
+                ("series", "") => case.family = Family::Series,
                 ("gaussian", "") => case.family = Family::Gaussian,
                 ("nugget", value) => case.nugget = value.parse().map_err(|_| unknown(option))?,
                 ("warps", order) => case.warps = Some(count(order)?),

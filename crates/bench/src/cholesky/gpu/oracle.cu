@@ -31,16 +31,17 @@ __device__ double uniform(unsigned long long i, unsigned long long j, unsigned l
   return (((z ^ z >> 31) >> 11) + 0.5) / 9007199254740992.0;
 }
 
-enum Family { MATERN, DOMINANT, WISHART, SCALED, GAUSSIAN, NORMAL };
+enum Family { MATERN, DOMINANT, WISHART, SCALED, GAUSSIAN, SERIES, NORMAL };
 
 // One block a column. For WISHART and SCALED, the matrix holds G Gᴴ already.
 extern "C" __global__ void generate(Matrix a, int family, double nugget) {
   for (int j = blockIdx.x, i = threadIdx.x; i < a.order; i += blockDim.x) {
     Number value;
-    if (family == MATERN || family == GAUSSIAN) {
+    if (family == MATERN || family == GAUSSIAN || family == SERIES) {
       double square = 0;
       for (int axis = 0; axis < 3; axis++) square += pow(uniform(i, axis, 0) - uniform(j, axis, 0), 2);
-      double r = sqrt(3 * square) / 0.3, size = (family == MATERN ? (1 + r) * exp(-r) : exp(-r * r / 6)) + (i == j ? nugget : 0);
+      if (family == SERIES) square = pow(6.0 * (i - j) / a.order, 2);
+      double r = sqrt(3 * square) / 0.3, size = (family != GAUSSIAN ? (1 + r) * exp(-r) : exp(-r * r / 6)) + (i == j ? nugget : 0);
       double turn = a.complex ? 2 * (uniform(i, 3, 0) - uniform(j, 3, 0)) : 0;
       value = {size * cospi(turn), size * sinpi(turn)};
     } else if (family == DOMINANT) {

@@ -84,7 +84,7 @@ impl Oracle {
 
     /// A column-major Hermitian matrix, both triangles filled.
     pub fn generate(&self, vendor: &Vendor, case: &Case) -> Result<CudaSlice<u8>> {
-        const NORMAL: i32 = 5;
+        const NORMAL: i32 = 6;
         let Case { family, dtype, n, nugget, .. } = *case;
         let fill = |memory: &CudaSlice<u8>, family: i32| {
             let matrix = Square::new(self.address(memory), dtype, n);
