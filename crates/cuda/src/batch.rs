@@ -74,7 +74,7 @@ impl BatchKernels for Gpu {
         let small = small_shapes(T::DTYPE).find(|(lanes, rows)| usize::from(lanes * rows) >= n);
         let in_one_warp = match small {
             Some((lanes, rows)) => Some((Routine::Small { lanes, rows }, lanes)),
-            None => (n <= self.profile.warps_up_to(T::DTYPE)).then_some((Routine::Medium, 32)),
+            None => (n <= self.profile.warps_up_to(T::DTYPE, count)).then_some((Routine::Medium, 32)),
         };
         if let Some((routine, lanes)) = in_one_warp {
             let kernel = Kernel::of::<T>(routine);

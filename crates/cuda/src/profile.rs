@@ -77,8 +77,11 @@ impl Profile {
     }
 
     /// A warp wastes little on a ragged order, but has no tensor cores, and reads L more often than tiles do.
-    pub(crate) fn warps_up_to(&self, dtype: Dtype) -> usize {
-        self.warps_up_to.unwrap_or(if dtype == Dtype::C64 { 96 } else { 160 })
+    /// A few items leave most of the card idle, and are sooner done with a block to each tile.
+    pub(crate) fn warps_up_to(&self, dtype: Dtype, count: usize) -> usize {
+        const LEAST_ITEMS: usize = 512;
+        let measured = if dtype == Dtype::C64 { 96 } else { 160 };
+        self.warps_up_to.unwrap_or(if count < LEAST_ITEMS { 0 } else { measured })
     }
 
     /// Several narrow tiles share a multiprocessor and hide each other's latency, but read twice the bytes.

@@ -23,13 +23,13 @@ struct Scratch {
 template <int ROWS>
 struct Strip {
   T a[ROWS][WIDTH], *starts[ROWS];
-  int lengths[ROWS], first, stride;
+  int lengths[ROWS], first, stride;  // A length leaves out the diagonal.
 
   Strip(const Matrix& item, int top, int first) : first(first), stride(item.col_stride) {
 #pragma unroll
     for (int r = 0; r < ROWS; r++) {
       int row = top + 32 * r + lane();
-      starts[r] = item.address(row, 0), lengths[r] = row < item.rows ? row + 1 : 0;
+      starts[r] = item.address(row, 0), lengths[r] = row < item.rows ? row : -1;
 #pragma unroll
       for (int j = 0; j < WIDTH; j++) a[r][j] = read(r, first + j);
     }
@@ -84,11 +84,14 @@ struct Strip {
 
   // A11 = L11 L11ᴴ,  L21 = A21 L11⁻ᴴ. Column k is in the first register at step k, so that the steps make a loop.
   void finish(int columns, bool is_top, Scratch& scratch, Status& status) {
+    // A diagonal entry is apt to dwarf the terms of its sum, so it comes last.
+    const T* address = strided(starts[0], first + lane(), stride);
+    Real entry = is_top && lane() < columns ? real_part(*address) : 0;
 #pragma unroll 1
     for (int k = 0; k < columns; k++) {
       Real inverse, diagonal;
       if (is_top) {
-        Real pivot = shuffle(real_part(a[0][0]), k);
+        Real pivot = shuffle(entry + real_part(a[0][0]), k);
         if (!status.info && !is_sound(pivot)) status = {first + k + 1, 0, pivot};
         Root root(pivot, quick_inverse_root(pivot));
         inverse = root.inverse, diagonal = root.value;
@@ -103,7 +106,7 @@ struct Strip {
       for (int r = 0; r < ROWS; r++) {
         l[r] = r == 0 && is_top && lane() == k ? T(diagonal) : a[r][0] * inverse;
         T* address = strided(starts[r], first + k, stride);
-        if (first + k < lengths[r]) *address = l[r];
+        if (first + k <= lengths[r]) *address = l[r];
       }
       subtract<1>(l, scratch.below[k]);
     }

@@ -18,10 +18,12 @@ struct alignas(16) Run {
 // Two columns take turns. The odd length puts the items of a warp in different banks.
 using Columns = Run[2][THREADS / LANES][ORDER / RUN | 1];
 
+// Those of each lane's rows. They are read once, at the end, and registers are scarce.
+__shared__ Real pivots[ROWS][THREADS];
+
 // A lane's share of an item. A row past the end has no entries, and no effect on the rows before it.
 struct Rows {
   T a[ROWS][ORDER], *starts[ROWS];
-  Real pivots[ROWS];
   int lengths[ROWS], stride, own = lane() % LANES;
 
   Rows(const Matrix& item, bool exists) : stride(item.col_stride) {
@@ -35,7 +37,7 @@ struct Rows {
         const T* address = strided(starts[r], k, stride);
         a[r][k] = k < length ? *address : T(0);
       }
-      lengths[r] = length, pivots[r] = 1;
+      lengths[r] = length, pivots[r][threadIdx.x] = 1;
     }
   }
 
@@ -48,7 +50,7 @@ struct Rows {
     for (int k = FIRST; k < min(FIRST + PHASE, n); k++) {
       Real pivot = shuffle(real_part(a[TOP][0]), k, LANES);
       bool is_own = TOP * LANES + own == k;
-      if (is_own) pivots[TOP] = pivot;
+      if (is_own) pivots[TOP][threadIdx.x] = pivot;
       Root root(pivot, quick_inverse_root(pivot));
       Run* below = columns[k % 2][threadIdx.x / LANES];
       T l[ROWS];
@@ -79,8 +81,9 @@ struct Rows {
     Status first = {};
 #pragma unroll
     for (int r = ROWS - 1; r >= 0; r--) {
-      u32 failing = __ballot_sync(WHOLE_WARP, lengths[r] && !is_sound(pivots[r])) >> (lane() - own) & (~0u >> (32 - LANES));
-      Real pivot = shuffle(pivots[r], __ffs(failing) - 1, LANES);
+      Real pivot = pivots[r][threadIdx.x];
+      u32 failing = __ballot_sync(WHOLE_WARP, lengths[r] && !is_sound(pivot)) >> (lane() - own) & (~0u >> (32 - LANES));
+      pivot = shuffle(pivot, __ffs(failing) - 1, LANES);
       if (failing) first = {r * LANES + __ffs(failing), 0, pivot};
     }
     return first;
