@@ -6,6 +6,7 @@ use std::ptr;
 use std::str::FromStr;
 
 use ferrolve_core::Part;
+use ferrolve_core::kernels::SpmvKernels;
 use ferrolve_cpu::Cpu;
 use ferrolve_cuda::Gpu;
 
@@ -36,13 +37,16 @@ static START_UP: StartUp = StartUp::new();
 
 /// The first GPU, if there is one and it is quicker, or why it cannot be opened. Small jobs never start
 /// the driver.
-fn quicker_gpu(job: &Job) -> Result<Option<Gpu>> {
+fn quicker_gpu(job: &Job, is_cholesky: bool) -> Result<Option<Gpu>> {
     let saving = |fp64_slowdown| job.saving(Cpu.threads(), fp64_slowdown);
-    let is_quicker =
-        |gpu: &Gpu| match Profile::user().blocks(gpu).and_then(|blocks| blocks.crossover(job.dtype)) {
-            Some(order) => job.outweighs(order),
-            None => saving(gpu.properties().fp64_slowdown) > 0.0,
-        };
+    let is_quicker = |gpu: &Gpu| match Profile::user()
+        .blocks(gpu)
+        .and_then(|blocks| blocks.crossover(job.dtype))
+        .filter(|_| is_cholesky)
+    {
+        Some(order) => job.outweighs(order),
+        None => saving(gpu.properties().fp64_slowdown) > 0.0,
+    };
     let is_worth_opening = START_UP.is_covered_by(saving(1));
     if !is_worth_opening && !START_UP.is_settled() {
         return Ok(None);
@@ -167,12 +171,21 @@ impl Device {
         &self,
         resident: Option<Gpu>,
         job: Job,
+        work: impl FnMut(Place) -> Result<R>,
+    ) -> Result<(R, Option<String>)> {
+        self.place(resident, || quicker_gpu(&job, false), work)
+    }
+
+    fn place<R>(
+        &self,
+        resident: Option<Gpu>,
+        quicker_gpu: impl FnOnce() -> Result<Option<Gpu>>,
         mut work: impl FnMut(Place) -> Result<R>,
     ) -> Result<(R, Option<String>)> {
         if let Some(place) = self.0.or(resident.map(Place::Cuda)) {
             return Ok((work(place)?, None));
         }
-        let fallback = match quicker_gpu(&job) {
+        let fallback = match quicker_gpu() {
             Ok(Some(gpu)) => match work(Place::Cuda(gpu)) {
                 Err(error) if error.kind() == ErrorKind::OutOfMemory => Some(error),
                 outcome => return Ok((outcome?, None)),
@@ -183,15 +196,17 @@ impl Device {
         Ok((work(Place::Cpu)?, fallback.map(|error| format!("the CPU took over, because {error}"))))
     }
 
-    /// The same for dense work, which on a GPU also says why the user's profile is of no use, if it is not.
+    /// The same for work on one Cholesky factor, which the user's profile has a crossover for. On a GPU it also
+    /// says why that profile is of no use, if it is not.
     pub(crate) fn run_tuned<R>(
         &self,
         resident: Option<Gpu>,
         job: Job,
         mut work: impl FnMut(Place) -> Result<R>,
     ) -> Result<(R, Option<String>)> {
-        let ((result, place), fallback) = self.run(resident, job, |place| Ok((work(place)?, place)))?;
-        let untuned = || crate::tuning::Profile::user().entry(&place.gpu()?.properties().name).1;
+        let ((result, place), fallback) =
+            self.place(resident, || quicker_gpu(&job, true), |place| Ok((work(place)?, place)))?;
+        let untuned = || crate::tuning::Profile::user().entry(&place.gpu()?.hardware()).1;
         Ok((result, fallback.or_else(untuned)))
     }
 }

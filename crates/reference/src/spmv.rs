@@ -17,6 +17,7 @@ impl SpmvKernels for Reference {
     fn hardware(&self) -> Hardware {
         Hardware {
             name: "reference".into(),
+            is_gpu: true,
             cache_bytes: 1 << 20,
             bandwidth: 1e9,
             latency: 1e-7,

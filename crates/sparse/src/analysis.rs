@@ -4,6 +4,7 @@
 //! of each hack of 32 rows, symmetry, and repeated rows. Builders then work on hacks, not entries.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ferrolve_core::kernels::Mirror;
@@ -142,8 +143,7 @@ fn sample<T: Scalar>(a: &Csr<T>) -> f64 {
             tallies
                 .iter()
                 .filter(|tally| tally.entries >= least)
-                .map(|tally| f64::from(tally.entries))
-                .sum::<f64>()
+                .fold(0.0, |sum, tally| sum + f64::from(tally.entries))
         };
         // Each hack has one vote, so that a dense row in the sample does not speak for the matrix.
         if tallies.is_empty() { 1.0 } else { entries(enough) / entries(0) }
@@ -210,18 +210,26 @@ pub struct Analysis {
 struct ValueQuestions {
     symmetry: Symmetry,
     repeats_little: AtomicBool,
+    /// Whether a sample finds few distinct rows. It is taken when a run by itself does not.
+    repeats_afar: OnceLock<bool>,
 }
 
 impl ValueQuestions {
     fn new<T: Scalar>(a: &Csr<T>, mirror: bool, dictionary: bool) -> Self {
-        Self { symmetry: Symmetry::new(a, mirror), repeats_little: AtomicBool::new(!dictionary) }
+        Self {
+            symmetry: Symmetry::new(a, mirror),
+            repeats_little: AtomicBool::new(!dictionary),
+            repeats_afar: OnceLock::new(),
+        }
     }
 
     fn ask<T: Scalar>(&self, a: &Csr<T>, rows: Range<usize>) -> Option<Repeats> {
         self.symmetry.check(a, rows.clone());
         // It takes some hundreds of rows to see that they do not repeat, so one short run speaks for the next.
         let is_asked = rows.start.is_multiple_of(RUN) && !self.repeats_little.load(Relaxed);
-        let repeats = is_asked.then(|| Repeats::find(a, rows.start..a.rows().min(rows.start + RUN)))?;
+        let is_patient = || *self.repeats_afar.get_or_init(|| Repeats::are_likely(a));
+        let repeats =
+            is_asked.then(|| Repeats::find(a, rows.start..a.rows().min(rows.start + RUN), is_patient))?;
         self.repeats_little.fetch_or(repeats.is_none(), Relaxed);
         repeats
     }

@@ -1,9 +1,9 @@
 //! One format, worked out for one matrix: whether it can be used, and what it would move.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use ferrolve_core::kernels::{Storage, Values};
-use ferrolve_core::{Error, HACK, Result, Segments};
+use ferrolve_core::kernels::{Hardware, Storage, Values};
+use ferrolve_core::{Error, HACK, Patterns, Result, Segments};
 use rayon::prelude::*;
 
 use crate::analysis::Analysis;
@@ -45,7 +45,17 @@ pub struct Candidate {
     /// Its cost.
     pub footprint: Footprint,
     segments: Option<Arc<Segments>>,
+    /// Whether it is a dictionary on a device that has no use for its segments.
+    has_whole_rows: bool,
 }
+
+static NO_SEGMENTS: LazyLock<Segments> = LazyLock::new(|| Segments {
+    height: HACK,
+    patterns: Patterns::default(),
+    pattern_of: Vec::new(),
+    order: None,
+    left_out: 0,
+});
 
 impl Candidate {
     /// Works out one format, or says why the matrix does not suit it. Nothing of its size is allocated.
@@ -84,6 +94,7 @@ impl Candidate {
                 format,
                 footprint: Footprint { bytes, ..Footprint::default() },
                 segments: None,
+                has_whole_rows: false,
             });
         };
         let segments =
@@ -142,7 +153,33 @@ impl Candidate {
             compiled: if slots == 0 { 1.0 } else { compiled as f64 / slots as f64 },
             codelets: codelets.len(),
         };
-        Ok(Self { format, footprint, segments: Some(segments) })
+        Ok(Self { format, footprint, segments: Some(segments), has_whole_rows: false })
+    }
+
+    /// As one device runs it. On a CPU every dictionary is the same product: whole rows, in runs of one code.
+    pub fn adapted(self, hardware: &Hardware, analysis: &Analysis) -> Self {
+        let (Storage::Diagonals(_, Values::Dictionary(words)), false) =
+            (self.storage(analysis), hardware.is_gpu)
+        else {
+            return self;
+        };
+        let (features, value) = (&analysis.features, analysis.dtype.bytes());
+        let runs = 1 + words
+            .codes
+            .iter()
+            .zip(words.codes.iter().skip(1))
+            .filter(|(code, next)| code != next)
+            .count();
+        let entries = (words.examples.len() as f64 * features.row_mean) as usize;
+        let bytes = (features.rows + features.cols) * value + runs * INDEX + entries * (value + INDEX);
+        let footprint = Footprint {
+            bytes,
+            slots: features.nnz,
+            widest: features.longest_row,
+            compiled: 1.0,
+            codelets: 0,
+        };
+        Self { footprint, has_whole_rows: true, ..self }
     }
 
     /// What to ask a back end for. Candidates with equal storage are the same product under two names.
@@ -158,7 +195,9 @@ impl Candidate {
             Keeping::Mirrored => Values::Mirrored(analysis.mirror.expect(CHECKED)),
             Keeping::Dictionary => Values::Dictionary(analysis.dictionary.as_ref().expect(CHECKED)),
         };
-        Storage::Diagonals(self.segments.as_deref().expect(CHECKED), values)
+        let segments =
+            if self.has_whole_rows { &NO_SEGMENTS } else { self.segments.as_deref().expect(CHECKED) };
+        Storage::Diagonals(segments, values)
     }
 }
 

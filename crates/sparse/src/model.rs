@@ -141,6 +141,7 @@ mod tests {
         let analysis = Analysis::new(&a, Depth::Full).unwrap();
         let hardware = Hardware {
             name: String::new(),
+            is_gpu: false,
             bandwidth: 1.0,
             latency: 0.0,
             cache_bytes: 1,

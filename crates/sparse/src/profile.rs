@@ -98,6 +98,7 @@ impl Tuned {
     /// Whether every number could have been measured.
     pub fn is_plausible(&self) -> bool {
         self.kernels.iter().all(|entry| entry.correction.is_normal() && entry.correction > 0.0)
+            && self.matrices.iter().all(|entry| entry.seconds >= 0.0)
     }
 
     /// Takes in later findings, and keeps what they do not speak of.
@@ -129,10 +130,10 @@ impl Tuned {
         (0, (logarithms / class.count().max(1) as f64).exp())
     }
 
-    /// The format and variant that were fastest for this matrix.
-    pub(crate) fn winner<T: Scalar>(&self, a: &Csr<T>, analysis: &Analysis) -> Option<(Format, usize)> {
+    /// The format and variant that were fastest for this matrix, and their time.
+    pub(crate) fn winner<T: Scalar>(&self, a: &Csr<T>, analysis: &Analysis) -> Option<(Format, usize, f64)> {
         let wanted = (!self.matrices.is_empty()).then(|| fingerprint(a, analysis))?;
         let entry = self.matrices.iter().find(|entry| entry.fingerprint == wanted)?;
-        Some((entry.format.parse().ok()?, entry.variant))
+        Some((entry.format.parse().ok()?, entry.variant, entry.seconds))
     }
 }

@@ -11,8 +11,12 @@ use rayon::prelude::*;
 const ALWAYS_ALLOWED: usize = 256;
 const LEAST_USES: usize = 8;
 
+fn most_distinct(rows: usize) -> usize {
+    (ALWAYS_ALLOWED + rows / LEAST_USES).min(1 << 16)
+}
+
 fn is_few(distinct: usize, rows: usize) -> bool {
-    distinct <= (ALWAYS_ALLOWED + rows / LEAST_USES).min(1 << 16)
+    distinct <= most_distinct(rows)
 }
 
 /// A row, which equals another that has the same offsets and the same bits.
@@ -71,8 +75,23 @@ impl<'a> Coder<'a> {
 pub(crate) struct Repeats(Dictionary);
 
 impl Repeats {
-    /// Gives up as soon as the rows are seen to repeat too little.
-    pub fn find<T: Scalar>(a: &Csr<T>, rows: Range<usize>) -> Option<Self> {
+    /// Whether a sample of all rows suggests that few are distinct, by Chao's estimate (1984). The rows of a
+    /// layered medium recur, but only after a whole line of its grid.
+    pub fn are_likely<T: Scalar>(a: &Csr<T>) -> bool {
+        let (most, mut counts) = (most_distinct(a.rows()), HashMap::<_, usize>::default());
+        let scatter =
+            |k: u64| ((((k * k).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) * a.rows() as u64) >> 32) as usize;
+        // At the limit, this many rows hold about eight pairs.
+        let mut sample: Vec<usize> = (0..4 * most.isqrt() as u64).map(scatter).collect();
+        sample.sort_unstable();
+        sample.dedup();
+        sample.into_iter().for_each(|row| *counts.entry(Row::of(a, row)).or_default() += 1);
+        let [once, twice] = [1, 2].map(|times| counts.values().filter(|&&count| count == times).count());
+        counts.len() + once * once / (2 * twice + 1) <= most
+    }
+
+    /// Gives up as soon as the rows are seen to repeat too little, unless it `is_patient`.
+    pub fn find<T: Scalar>(a: &Csr<T>, rows: Range<usize>, is_patient: impl Fn() -> bool) -> Option<Self> {
         let (mut coder, mut codes, mut previous) = (Coder::default(), Vec::with_capacity(rows.len()), None);
         for row in rows.map(|row| Row::of(a, row)) {
             let code = previous
@@ -80,7 +99,7 @@ impl Repeats {
                 .map_or_else(|| coder.code(row), |(_, code)| code);
             codes.push(code);
             previous = Some((row, code));
-            if !is_few(coder.examples.len(), codes.len()) {
+            if !is_few(coder.examples.len(), codes.len()) && !is_patient() {
                 return None;
             }
         }

@@ -17,6 +17,9 @@ const THREAD_SCALING: f64 = 0.7;
 /// The seconds that each candidate is timed for when the caller asks for measurement.
 const TRIAL_SECONDS: f64 = 0.01;
 
+/// The share of its time by which the winner of a race is taken to lead, at least.
+const LEAST_LEAD: f64 = 0.03;
+
 /// What the caller has said about the choice.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Request {
@@ -60,7 +63,7 @@ impl Display for Reason {
             Self::Measured => "measured to be the fastest",
             Self::Remembered => "the fastest when this matrix was tuned",
             Self::FewProducts => "a conversion would not pay back in so few products",
-            Self::ValuesChanged => "the new values need the plain layout",
+            Self::ValuesChanged => "the new values need a plain layout",
         })
     }
 }
@@ -131,6 +134,7 @@ fn pass_over<T: Scalar>(a: &Csr<T>) -> (f64, f64) {
 
 impl Selector<'_> {
     fn offer(&self, analysis: &Analysis, candidate: Candidate) -> Offer {
+        let candidate = candidate.adapted(self.hardware, analysis);
         let (variant, correction) = self.tuned.kernel(self.hardware, analysis, &candidate);
         Offer { seconds: correction * predict(self.hardware, analysis, &candidate), variant, candidate }
     }
@@ -150,9 +154,9 @@ impl Selector<'_> {
 
     /// The profile's winner if it still suits the matrix, and otherwise the least predicted time.
     fn expected_best<T: Scalar>(&self, a: &Csr<T>, analysis: &Analysis, offers: &Offers) -> (Offer, Reason) {
-        let remembered = self.tuned.winner(a, analysis).and_then(|(winner, variant)| {
+        let remembered = self.tuned.winner(a, analysis).and_then(|(winner, variant, seconds)| {
             let offer = offers.iter().find(|(format, _)| *format == winner)?.1.as_ref().ok()?;
-            Some((Offer { variant, ..offer.clone() }, Reason::Remembered))
+            Some((Offer { variant, seconds, ..offer.clone() }, Reason::Remembered))
         });
         remembered.unwrap_or_else(|| {
             let reason = match analysis.structure {
@@ -212,7 +216,11 @@ impl Selector<'_> {
                 &offers,
                 |offer| if is_diagonal(offer.candidate.format) { f64::MAX } else { offer.seconds },
             );
-        if products as f64 * (csr.seconds - best.seconds) > pass_over(a).1 + self.hardware.compile_seconds {
+        // A remembered winner has beaten CSR, whatever is predicted of that.
+        let least = if reason == Reason::Remembered { LEAST_LEAD * best.seconds } else { f64::MIN };
+        if products as f64 * (csr.seconds - best.seconds).max(least)
+            > pass_over(a).1 + self.hardware.compile_seconds
+        {
             (best, reason)
         } else {
             (csr.clone(), Reason::FewProducts)
@@ -248,7 +256,10 @@ impl Selector<'_> {
         }
         let candidate = first.candidate.after_update(analysis)?;
         let (offer, reason) = if candidate.format == first.candidate.format {
-            (Offer { candidate, ..*first }, *first_reason)
+            (Offer { candidate: candidate.adapted(self.hardware, analysis), ..*first }, *first_reason)
+        } else if *first_reason != Reason::Named {
+            // Plain values may make the same segments far worse than another format.
+            (cheapest(&self.offers(analysis), |offer| offer.seconds).clone(), Reason::ValuesChanged)
         } else {
             (self.offer(analysis, candidate), Reason::ValuesChanged)
         };

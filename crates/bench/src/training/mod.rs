@@ -62,7 +62,9 @@ fn brief(value: f64) -> String {
 
 fn contenders(analysis: &Analysis, site: Site) -> Vec<Contender> {
     let mut distinct: Vec<Contender> = Vec::new();
+    let hardware = site.gpu.map_or_else(|| Cpu.hardware(), |gpu| gpu.hardware());
     for candidate in Candidate::all(analysis).into_iter().filter_map(|(_, candidate)| candidate.ok()) {
+        let candidate = candidate.adapted(&hardware, analysis);
         let most =
             distinct.first().map_or(usize::MAX, |csr| site.most_bytes.max(3 * csr.candidate.footprint.bytes));
         let (name, storage) = (candidate.format.name(), candidate.storage(analysis));
@@ -146,7 +148,7 @@ fn prepare<T: Scalar>(sample: Sample, site: Site) -> ferrolve::Result<Ready> {
 pub fn run(arguments: &Arguments) -> Result<bool> {
     let site = match arguments.device {
         Side::Cpu => {
-            Site { gpu: None, most_nnz: 1.5e7, most_bytes: 1 << 28, budget: 0.01, rounds: 5, batch: 1 }
+            Site { gpu: None, most_nnz: 1.5e7, most_bytes: 1 << 28, budget: 0.01, rounds: 9, batch: 1 }
         }
         Side::Cuda => Site {
             gpu: Some(Gpu::open(0)?),

@@ -1,5 +1,6 @@
 //! `ferrolve spmv`.
 
+use ferrolve::sparse::Reason;
 use ferrolve::{Device, Matrix, MatrixRef, Operator, OperatorOptions, Scalar};
 
 use crate::args::Spmv;
@@ -64,7 +65,8 @@ fn multiply<T: Scalar>(
     summary.text("device", op.device());
     summary.field("method", "spmv");
     summary.choice(op.format(), report.reason);
-    let source = if args.measure { "measured" } else { "expected" };
+    let source =
+        if matches!(report.reason, Reason::Measured | Reason::Remembered) { "measured" } else { "expected" };
     summary.line(
         "one product",
         format_args!("{} bytes, {} {source}", report.bytes, brief_time(report.product_seconds)),

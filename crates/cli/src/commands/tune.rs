@@ -1,7 +1,7 @@
 //! `ferrolve tune`.
 
 use ferrolve::tuning::{TunedMatrix, Tuner};
-use ferrolve::{Device, Scalar};
+use ferrolve::{Device, Environment, Scalar};
 use serde_json::{Value, json};
 
 use crate::args::Tune;
@@ -16,7 +16,13 @@ pub fn run(args: &Tune, device: &Device, dtype: Option<Type>, summary: &mut Summ
     let inputs = args.matrices.iter().map(|path| Input::open(path, summary)).collect::<Result<Vec<_>>>()?;
     // `auto` may come to use either.
     let devices: Vec<Device> = match device.to_string().as_str() {
-        "auto" => [Device::cpu()].into_iter().chain(Device::cuda(0).ok()).collect(),
+        "auto" => {
+            let gpu = Device::cuda(0);
+            if let Some(error) = gpu.as_ref().err().filter(|_| !Environment::probe().gpus.is_empty()) {
+                summary.warn(format_args!("only the CPU is tuned: {error}"));
+            }
+            [Device::cpu()].into_iter().chain(gpu.ok()).collect()
+        }
         _ => vec![device.clone()],
     };
 

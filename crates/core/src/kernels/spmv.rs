@@ -49,6 +49,8 @@ pub trait Product<T, S>: Send + Sync {
 pub struct Hardware {
     /// The product name, which models and profiles are kept under.
     pub name: String,
+    /// A GPU lays a dictionary's rows out on the segments' diagonals, and a CPU keeps them whole.
+    pub is_gpu: bool,
     /// The size of the last cache.
     pub cache_bytes: usize,
     /// Bytes a second from memory, roughly.

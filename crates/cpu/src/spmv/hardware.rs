@@ -17,6 +17,7 @@ pub fn describe() -> Hardware {
     static NAME: LazyLock<String> = LazyLock::new(|| brand().unwrap_or(std::env::consts::ARCH.into()));
     Hardware {
         name: NAME.clone(),
+        is_gpu: false,
         cache_bytes: cache_bytes(),
         bandwidth: SOCKET_BANDWIDTH.min(CORE_BANDWIDTH * rayon::current_num_threads() as f64),
         latency: 1e-7,

@@ -106,6 +106,7 @@ impl SpmvKernels for Gpu {
         let properties = self.properties();
         Hardware {
             name: properties.name.clone(),
+            is_gpu: true,
             cache_bytes: properties.cache_bytes,
             bandwidth: 0.9 * properties.peak_bandwidth,
             latency: 1.5e-6,

@@ -50,7 +50,7 @@ pub struct Inspection {
 pub fn inspect<T: Scalar>(device: &Device, a: &SparseMatrix<T>, profile: &Profile) -> Result<Inspection> {
     let survey = |place| {
         let hardware = with_kernels!(place, |kernels| kernels.hardware());
-        let (tuned, warning) = profile.entry(&hardware.name);
+        let (tuned, warning) = profile.entry(&hardware);
         Ok((Selector { hardware: &hardware, tuned: &tuned }.survey(&a.csr)?, warning))
     };
     let ((Survey { features, offers, choice: (choice, reason) }, warning), device, _) =

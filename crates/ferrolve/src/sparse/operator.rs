@@ -77,7 +77,7 @@ impl<T: Scalar> Operator<T> {
             (oriented(&a.csr, options.adjoint)?, options.chosen_profile(), options.request);
         let prepare = |place| {
             let hardware = with_kernels!(place, |kernels| kernels.hardware());
-            let (tuned, warning) = profile.entry(&hardware.name);
+            let (tuned, warning) = profile.entry(&hardware);
             let selector = Selector { hardware: &hardware, tuned: &tuned };
             let (selection, engine) = match place {
                 Place::Cpu => {
@@ -108,7 +108,9 @@ impl<T: Scalar> Operator<T> {
     /// y = A x, for each column of x. What y held does not matter.
     ///
     /// Columns that are contiguous and on the operator's device are used where they are: nothing is
-    /// allocated, and on a GPU the work is only queued. Others are copied there and back.
+    /// allocated, and on a GPU the work is only queued. Others are copied there and back. A CUDA graph may
+    /// capture that work. It is valid until the operator is updated or dropped, and its launches must be ordered
+    /// with the operator's stream.
     ///
     /// A format that pads multiplies zeros by entries of x that a row does not use, so an infinity or a
     /// NaN there can make that row NaN. The CSR formats never do.
@@ -169,9 +171,11 @@ impl<T: Scalar> Operator<T> {
     /// Takes the values of a matrix with the same pattern, without analysing the pattern or choosing again.
     /// An adjoint operator takes A, as it did at first.
     ///
-    /// Values that are no longer symmetric, or no longer repeat, move from that layout to the plain one of
-    /// the same format, and back when they allow it again. Another pattern is an error that names an
-    /// entry. After any error the operator works as before.
+    /// Values that are no longer symmetric, or no longer repeat, move from that layout to a plain one, of
+    /// the same format if that was named, and back when they allow it again. Another pattern is an error that
+    /// names an entry. After any error the operator works as before.
+    ///
+    /// The new values go into new memory, so a graph that captured a product has to be captured again.
     ///
     /// ```
     /// # use ferrolve::{Device, Operator, SparseMatrix};

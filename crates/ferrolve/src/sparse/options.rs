@@ -54,7 +54,8 @@ impl OperatorOptions {
     }
 
     /// Whether to build and time each candidate now, rather than predict. This takes a conversion and some
-    /// milliseconds for each, and a close race may end differently from run to run.
+    /// milliseconds for each, and a close race may end differently from run to run. That cost is not
+    /// weighed against [`expected_products`](Self::expected_products).
     pub fn measure(mut self, measure: bool) -> Self {
         self.request.measure = measure;
         self

@@ -14,6 +14,7 @@ use crate::{Device, ErrorKind, Precision, Result, Scalar, c32, c64};
 const ORDERS: [usize; 7] = [2048, 3072, 4096, 6144, 8192, 12288, 16384];
 const PANELS: [usize; 5] = [1024, 2048, 4096, 8192, 16384];
 const LEAVES: [usize; 4] = [256, 512, 1024, 2048];
+const LEAVES_FROM: usize = 8192;
 const BLOCKS: [usize; 4] = [256, 512, 1024, 2048];
 const SMALL_ORDERS: [usize; 11] = [64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048];
 
@@ -61,7 +62,13 @@ fn winners<T: Scalar>(gpu: Gpu, a: View<'_, T>, mut work: ViewMut<'_, T>) -> Res
             cholesky::factor(&mut plan, Schedule::Recursive).map(|()| drop(plan.into_status()))
         })
     })?;
-    let leaf = fastest(&LEAVES[..LEAVES.partition_point(|&leaf| 8 * leaf <= n).max(1)], |leaf| {
+    // Below that order the inverse caps its leaves, so it cannot tell the candidates apart.
+    let leaves = if n < LEAVES_FROM {
+        &[gpu.profile.leaf_rows]
+    } else {
+        &LEAVES[..LEAVES.partition_point(|&leaf| 8 * leaf <= n)]
+    };
+    let leaf = fastest(leaves, |leaf| {
         let mut gpu = gpu;
         gpu.profile.leaf_rows = leaf;
         seconds(&gpu, || cholesky::inverse(&gpu, l.view()).map(drop))

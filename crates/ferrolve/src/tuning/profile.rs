@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{env, fs};
 
-use ferrolve_core::kernels::SpmvKernels;
+use ferrolve_core::kernels::{Hardware, SpmvKernels};
 use ferrolve_cuda::Gpu;
 use ferrolve_sparse::Tuned;
 use serde::{Deserialize, Serialize};
@@ -23,7 +23,7 @@ const VERSION: u64 = 1;
 /// No profile is near this size, so a larger file is something else.
 const MOST_BYTES: u64 = 16 << 20;
 
-/// The whole file. Keys that this release does not know are kept as they are.
+/// The whole file. Keys that this release does not know are kept, here and in each device's entry.
 #[derive(Debug, Default, Serialize, Deserialize)]
 struct Document {
     ferrolve_profile: u64,
@@ -34,6 +34,9 @@ struct Document {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 struct Entry {
+    /// Tuning only the CPU, or only a GPU, is no reason to warn the other.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    gpu: Option<bool>,
     #[serde(default)]
     sparse: Arc<Tuned>,
     #[serde(default, skip_serializing_if = "Blocks::is_empty")]
@@ -76,7 +79,8 @@ fn read(path: &Path) -> Result<Document, Fault> {
     if !bytes.is_empty() && !String::from_utf8_lossy(&bytes).contains(MARK) {
         return Err(Fault::Alien);
     }
-    let json: Value = serde_json::from_slice(&bytes).map_err(damaged)?;
+    let json: Value = serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
+        .map_err(damaged)?;
     let document: Document = match json.get(MARK).ok_or(Fault::Alien)?.as_u64() {
         Some(version) if version > VERSION => return Err(Fault::Newer(version)),
         _ => serde_json::from_value(json).map_err(damaged)?,
@@ -158,7 +162,7 @@ impl Profile {
     /// What it holds for a device. [`Device::auto`] stands for the first GPU, if there is one.
     pub fn status(&self, device: &Device) -> ProfileStatus {
         let hardware = with_kernels!(device.memory(), |kernels| kernels.hardware());
-        let (tuned, warning) = self.entry(&hardware.name);
+        let (tuned, warning) = self.entry(&hardware);
         let (has_model, is_tuned) = (ferrolve_sparse::has_model(&hardware), *tuned != Tuned::default());
         ProfileStatus { hardware: hardware.name, has_model, is_tuned, warning }
     }
@@ -169,12 +173,14 @@ impl Profile {
     }
 
     /// The measurements of some hardware; or the defaults, with a warning if a file was of no use.
-    pub(crate) fn entry(&self, hardware: &str) -> (Arc<Tuned>, Option<String>) {
+    pub(crate) fn entry(&self, hardware: &Hardware) -> (Arc<Tuned>, Option<String>) {
         let (fault, remedy) = match &*self.contents {
-            Ok(document) => match document.devices.get(hardware) {
+            Ok(document) => match document.devices.get(&hardware.name) {
                 Some(entry) => return (Arc::clone(&entry.sparse), None),
-                None if document.devices.is_empty() => return Default::default(),
-                None => (format!("was made on other hardware than {hardware}"), "run `ferrolve tune`"),
+                None if document.devices.values().all(|entry| entry.gpu == Some(!hardware.is_gpu)) => {
+                    return Default::default();
+                }
+                None => (format!("was made on other hardware than {}", hardware.name), "run `ferrolve tune`"),
             },
             Err(fault @ Fault::Damaged(_)) => (fault.to_string(), "run `ferrolve tune`"),
             Err(fault) => (fault.to_string(), ANOTHER_FILE),
@@ -202,15 +208,19 @@ pub(super) fn prepare(path: &Path) -> Result<()> {
     ferrolve_io::check_bytes_output(path)
 }
 
-/// Adds findings, by the name of the hardware, to what the file holds by now, and replaces it in one step.
-pub(super) fn add(path: &Path, findings: BTreeMap<String, (Tuned, Blocks)>) -> Result<Profile> {
+/// Adds findings, by the name of the hardware and whether it is a GPU, to what the file holds by now, and replaces it in one step.
+pub(super) fn add(path: &Path, findings: BTreeMap<(String, bool), (Tuned, Blocks)>) -> Result<Profile> {
     let mut document = Document { ferrolve_profile: VERSION, ..to_keep(path)? };
-    for (hardware, (sparse, dense)) in findings {
+    for ((hardware, is_gpu), (sparse, dense)) in findings {
         let entry = document.devices.entry(hardware).or_default();
+        entry.gpu = Some(is_gpu);
         Arc::make_mut(&mut entry.sparse).absorb(sparse);
         if !dense.is_empty() {
             entry.dense = dense;
         }
+    }
+    if let (Err(Fault::Damaged(_)), Ok(bytes)) = (read(path), fs::read(path)) {
+        ferrolve_io::write_bytes(path.with_added_extension("damaged"), bytes)?;
     }
     let text = serde_json::to_string_pretty(&document).expect("every key is a string");
     ferrolve_io::write_bytes(path, text + "\n")?;

@@ -60,8 +60,8 @@ pub struct TunedMatrix {
 #[derive(Debug)]
 pub struct Tuner {
     path: PathBuf,
-    /// By the name of the hardware.
-    findings: BTreeMap<String, (Tuned, Blocks)>,
+    /// By the name of the hardware, and whether it is a GPU.
+    findings: BTreeMap<(String, bool), (Tuned, Blocks)>,
 }
 
 impl Tuner {
@@ -71,8 +71,9 @@ impl Tuner {
         Self::at(user_path().ok_or_else(|| Error::invalid(nowhere))?)
     }
 
-    /// Adds to the profile in this file. A damaged one is replaced. One that cannot be written, is from a
-    /// later release or is no profile at all is an error now, before any long work.
+    /// Adds to the profile in this file. A damaged one is replaced, and kept with `.damaged` added to its name.
+    /// One that cannot be written, is from a later release or is no profile at all is an error now, before any
+    /// long work.
     pub fn at(path: impl AsRef<Path>) -> Result<Self> {
         prepare(path.as_ref()).map_err(|error| error.during("tune"))?;
         Ok(Self { path: path.as_ref().into(), findings: BTreeMap::new() })
@@ -96,7 +97,7 @@ impl Tuner {
         };
         let races = samples.iter().map(run).collect::<Result<Vec<_>>>();
         let kernels = Race::kernel_entries(&races.map_err(|error| error.during("tune"))?);
-        let found = self.findings.entry(hardware.name).or_default();
+        let found = self.findings.entry((hardware.name, hardware.is_gpu)).or_default();
         found.0.absorb(Tuned { kernels, ..Tuned::default() });
         if let Some(gpu) = place.gpu() {
             found.1 = dense::measure(gpu, &mut announce).map_err(|error| error.during("tune"))?;
@@ -115,7 +116,11 @@ impl Tuner {
         let hardware = with_kernels!(device.memory(), |kernels| kernels.hardware());
         let race = race(device, &a.csr).map_err(|error| error.during("tune"))?;
         let matrices = vec![race.matrix_entry(name)];
-        self.findings.entry(hardware.name).or_default().0.absorb(Tuned { matrices, ..Tuned::default() });
+        self.findings
+            .entry((hardware.name, hardware.is_gpu))
+            .or_default()
+            .0
+            .absorb(Tuned { matrices, ..Tuned::default() });
         Ok(TunedMatrix {
             format: race.winner.candidate.format,
             seconds: race.winner.seconds,

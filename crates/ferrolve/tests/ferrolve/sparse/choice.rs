@@ -100,3 +100,17 @@ fn an_unsuitable_format_is_refused_with_the_reason(device: &Device, cases: &mut 
         });
     }
 }
+
+#[test]
+fn rows_that_recur_only_after_a_long_line_of_the_grid_make_a_dictionary() {
+    let (width, rows) = (700, 70_000);
+    let band = |value: fn(usize) -> f64| {
+        let entries = (0..rows).flat_map(|row| [(row, row, value(row)), (row, (row + width) % rows, -1.0)]);
+        let a = ferrolve::SparseMatrix::from_triplets((rows, rows), entries).unwrap();
+        let found =
+            ferrolve::sparse::inspect(&Device::cpu(), &a, &ferrolve::tuning::Profile::empty()).unwrap();
+        found.features.diagonal.unwrap().distinct_rows
+    };
+    assert_eq!(band(|row| (row % 700) as f64), Some(2 * width));
+    assert_eq!(band(|row| (row % 2 * row) as f64), None);
+}

@@ -81,6 +81,18 @@ fn a_profile_of_no_use_gives_a_warning_and_the_defaults() {
 }
 
 #[test]
+fn a_byte_order_mark_or_a_profile_of_the_gpu_alone_is_no_fault() {
+    let folder = tempfile::tempdir().unwrap();
+    let of_gpu = r#"{"ferrolve_profile": 1, "devices": {"Some card": {"gpu": true}}}"#;
+    for text in [&format!("\u{feff}{VERSION_1}"), of_gpu] {
+        assert_eq!(
+            operator(&folder.path().join("profile.json"), text, REMEMBERED).report().warnings,
+            [""; 0]
+        );
+    }
+}
+
+#[test]
 fn names_and_variants_that_are_not_known_are_passed_over() {
     let folder = tempfile::tempdir().unwrap();
     let text = VERSION_1.replace("hdia", "future").replace("\"variant\": 1", "\"variant\": 77");
@@ -105,7 +117,9 @@ fn tuning_keeps_what_it_does_not_know_and_spares_other_files() {
     let [old, new] = [old, fs::read_to_string(&path).unwrap()].map(|text| text.parse::<Value>().unwrap());
     assert_eq!(new["devices"]["HARDWARE"], old["devices"]["HARDWARE"]);
 
-    tune("{\"ferrolve_profile\": 1, \"devi").unwrap();
+    let damaged = "{\"ferrolve_profile\": 1, \"devi";
+    tune(damaged).unwrap();
+    assert_eq!(fs::read_to_string(folder.path().join("profile.json.damaged")).unwrap(), damaged);
     for text in [r#"{"name": "mine"}"#, r#"{"ferrolve_profile": 99}"#, "my notes"] {
         refused(tune(text), ErrorKind::File, "name another file").unwrap();
         assert_eq!(fs::read_to_string(&path).unwrap(), text);
