@@ -86,15 +86,10 @@ def main() -> int:
             scipy.io.mmwrite(path, matrix, symmetry=symmetry)
             if not agrees(options.reader, path):
                 sys.exit(f"{name}: the two readers disagree")
-            runs = [
-                (time_ferrolve(options.reader, path), time_scipy(path))
-                for _ in range(options.runs)
-            ]
+            runs = [(time_ferrolve(options.reader, path), time_scipy(path)) for _ in range(options.runs)]
             ours, theirs = np.min(runs, axis=0)
             size = path.stat().st_size / 1e6
-            print(
-                f"{name:24}{size:6.0f}{ours:13.3f}{theirs:10.3f}{theirs / ours:10.2f}"
-            )
+            print(f"{name:24}{size:6.0f}{ours:13.3f}{theirs:10.3f}{theirs / ours:10.2f}")
             slower |= ours > theirs
     return int(slower)
 
