@@ -1,6 +1,7 @@
 //! Times Ferrolve and its peers in one run, and checks what both computed.
 
 mod cholesky;
+mod general;
 mod library;
 mod spmv;
 mod timing;
@@ -33,6 +34,8 @@ use with_scalar;
 enum Command {
     /// Dense Cholesky, beside cuSOLVER and faer.
     Cholesky(cholesky::Arguments),
+    /// LU, LDL, QR and least squares on the CPU, beside faer.
+    General(general::Arguments),
     /// Sparse products, beside cuSPARSE and MKL.
     Spmv(spmv::Arguments),
     /// Time every sparse format on many matrices, for scripts/train-selector.
@@ -77,6 +80,7 @@ fn main() -> ExitCode {
     // Each says whether every case ran and passed its check.
     let outcome = match Command::parse() {
         Command::Cholesky(arguments) => cholesky::run(&arguments),
+        Command::General(arguments) => general::run(&arguments),
         Command::Spmv(arguments) => spmv::run(&arguments),
         Command::Collect(arguments) => training::run(&arguments),
     };

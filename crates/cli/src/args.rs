@@ -18,6 +18,8 @@ Examples:
   ferrolve solve A.mtx b.csv -o x.npy
   ferrolve factor A.npy --method cholesky --json
   ferrolve inverse A.npy --diagonal -o variances.csv
+  ferrolve lstsq A.csv b.csv -o x.csv
+  ferrolve fit table.csv --response price --predictors area,rooms
   ferrolve solve --batch matrices.npy vectors.npy -o x.npy
   ferrolve spmv A.mtx x.npy -o y.npy
   ferrolve inspect gallery:poisson3d:50 --plot pattern.svg
@@ -45,6 +47,10 @@ pub enum Command {
     Factor(Factor),
     /// Invert a matrix, or find the diagonal of its inverse
     Inverse(Inverse),
+    /// Find the X that minimizes ‖B − A X‖, for a matrix of any shape and rank
+    Lstsq(Lstsq),
+    /// Fit a column of a table to other columns, or to a polynomial in one
+    Fit(Fit),
     /// Multiply by a sparse matrix, in the format that suits it
     Spmv(Spmv),
     /// Describe a sparse matrix, and what each format would make of it
@@ -77,14 +83,14 @@ pub struct Common {
 
 #[derive(Debug, Args)]
 pub struct Solve {
-    /// The matrix: symmetric or Hermitian, and positive definite
+    /// The matrix
     pub a: PathBuf,
     /// The right-hand sides, as columns [default: A times a vector of ones]
     pub b: Option<PathBuf>,
     /// Write the solution to this file instead of printing it
     #[arg(short, long, value_name = "X")]
     pub output: Option<PathBuf>,
-    /// How to solve
+    /// How to solve; auto takes cholesky, else ldl, else lu
     #[arg(long, ignore_case = true, default_value = "auto")]
     pub method: SolveMethod,
     /// Whether an f64 or c64 system is factored in single precision, and refined to full accuracy
@@ -99,7 +105,7 @@ pub struct Solve {
 
 #[derive(Debug, Args)]
 pub struct Factor {
-    /// The matrix: symmetric or Hermitian, and positive definite
+    /// The matrix
     pub a: PathBuf,
     /// The factorization
     #[arg(long, ignore_case = true)]
@@ -118,11 +124,14 @@ pub struct Factor {
 
 #[derive(Debug, Args)]
 pub struct Inverse {
-    /// The matrix: symmetric or Hermitian, and positive definite
+    /// The matrix
     pub a: PathBuf,
     /// Write the result to this file instead of printing it
     #[arg(short, long, value_name = "OUT")]
     pub output: Option<PathBuf>,
+    /// How to factor; auto takes cholesky, else ldl, else lu
+    #[arg(long, ignore_case = true, default_value = "auto")]
+    pub method: SolveMethod,
     /// Find only the diagonal of the inverse, as a vector
     #[arg(long)]
     pub diagonal: bool,
@@ -130,6 +139,56 @@ pub struct Inverse {
     pub factoring: Factoring,
     #[command(flatten)]
     pub blocking: Blocking,
+}
+
+#[derive(Debug, Args)]
+pub struct Lstsq {
+    /// The matrix
+    pub a: PathBuf,
+    /// The right-hand sides, as columns
+    pub b: PathBuf,
+    /// Write the solution to this file instead of printing it
+    #[arg(short, long, value_name = "X")]
+    pub output: Option<PathBuf>,
+    /// A weight for each row, which multiplies its squared residual
+    #[arg(long, value_name = "W", conflicts_with = "covariance")]
+    pub weights: Option<PathBuf>,
+    /// The covariance of the errors in each column of B
+    #[arg(long, value_name = "C")]
+    pub covariance: Option<PathBuf>,
+    /// Write the standard errors of the solution to this file
+    #[arg(long, value_name = "OUT")]
+    pub standard_errors: Option<PathBuf>,
+    /// Factor Aᴴ A instead of A, unless the condition forbids it
+    #[arg(long, conflicts_with = "rank_tolerance")]
+    pub normal_equations: bool,
+    /// The share of the largest singular value up to which one counts as zero [default: rounding error]
+    #[arg(long, value_name = "T")]
+    pub rank_tolerance: Option<f64>,
+    /// Treat a sparse file as a dense matrix
+    #[arg(long)]
+    pub dense: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Fit {
+    /// Delimited text, such as CSV, with a row for each observation
+    pub table: PathBuf,
+    /// The column to explain, by name or by number from 1
+    #[arg(long, value_name = "NAME")]
+    pub response: String,
+    /// The columns to explain it by [default: every other column of numbers]
+    #[arg(long, value_name = "A,B")]
+    pub predictors: Option<String>,
+    /// Fit a polynomial of this degree in the one predictor
+    #[arg(long, value_name = "D")]
+    pub degree: Option<usize>,
+    /// Leave out the constant term
+    #[arg(long)]
+    pub no_intercept: bool,
+    /// The column with each row's weight, which multiplies its squared residual
+    #[arg(long, value_name = "NAME")]
+    pub weights: Option<String>,
 }
 
 #[derive(Debug, Args)]
@@ -151,7 +210,7 @@ pub struct Factoring {
     /// Treat a sparse file as a dense matrix
     #[arg(long)]
     pub dense: bool,
-    /// Use only the lower or the upper triangle [default: both, which must agree]
+    /// A is the Hermitian matrix with this lower or upper triangle [default: both are read]
     #[arg(long, ignore_case = true, hide_possible_values = true, value_name = "lower|upper")]
     pub triangle: Option<Triangle>,
     /// full, or half: about three digits, faster on a GPU
@@ -214,15 +273,21 @@ pub struct Convert {
     pub output: PathBuf,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum SolveMethod {
     Auto,
     Cholesky,
+    Ldl,
+    Lu,
+    Qr,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum FactorMethod {
     Cholesky,
+    Ldl,
+    Lu,
+    Qr,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

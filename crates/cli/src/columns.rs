@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ferrolve::{Matrix, MatrixRef, Scalar, io};
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::input::Input;
 use crate::preview;
 use crate::summary::Summary;
@@ -27,6 +27,15 @@ impl Form {
             (1, cols) if cols == n => Ok(Self::Row),
             (rows, cols) => Err((&input.name, rows, cols)),
         }
+    }
+
+    /// The same for B, in A X = B with this many rows.
+    pub fn of_right_hand_side(b: Option<&Input>, n: usize) -> Result<Self> {
+        Self::of(b, n).map_err(|(name, rows, cols)| {
+            Failure::invalid(format!(
+                "{name}: the right-hand side is {rows} x {cols}, but must have {n} rows, as the matrix has"
+            ))
+        })
     }
 
     pub fn columns<T: Scalar>(self, read: &Matrix<T>) -> MatrixRef<'_, T> {

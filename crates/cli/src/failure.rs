@@ -24,7 +24,7 @@ impl Failure {
     /// 1 when the mathematics failed; 2 for bad usage, input or environment.
     pub fn status(&self) -> u8 {
         match self.kind {
-            ErrorKind::NotPositiveDefinite | ErrorKind::Inaccurate => 1,
+            ErrorKind::NotPositiveDefinite | ErrorKind::Singular | ErrorKind::Inaccurate => 1,
             _ => 2,
         }
     }
@@ -33,6 +33,7 @@ impl Failure {
     pub fn code(&self) -> &'static str {
         match self.kind {
             ErrorKind::NotPositiveDefinite => "not_positive_definite",
+            ErrorKind::Singular => "singular",
             ErrorKind::NotHermitian => "not_hermitian",
             ErrorKind::NotFinite => "not_finite",
             ErrorKind::Inaccurate => "inaccurate",

@@ -39,19 +39,25 @@ impl Input {
         Ok(Self { name, source })
     }
 
-    /// Opens a matrix that is to be factored.
-    pub fn open_square(path: &Path, factoring: &Factoring, summary: &mut Summary) -> Result<Self> {
+    /// Opens a matrix that is to be factored, whether or not it was `declared` dense.
+    pub fn open_dense(path: &Path, declared: bool, summary: &mut Summary) -> Result<Self> {
         let input = Self::open(path, summary)?;
-        let (name, (rows, cols)) = (&input.name, input.shape());
-        if rows != cols {
-            return Err(Failure::invalid(format!(
-                "{name}: the matrix is {rows} x {cols}, but must be square"
-            )));
-        }
-        if input.source.is_sparse() && !factoring.dense {
+        if input.source.is_sparse() && !declared {
             summary.note(
                 "this version has no sparse solver, so the matrix is treated as dense, as with --dense",
             );
+        }
+        Ok(input)
+    }
+
+    /// The same for one that has to be square.
+    pub fn open_square(path: &Path, factoring: &Factoring, summary: &mut Summary) -> Result<Self> {
+        let input = Self::open_dense(path, factoring.dense, summary)?;
+        let (name, (rows, cols)) = (&input.name, input.shape());
+        if rows != cols {
+            return Err(Failure::invalid(format!(
+                "{name}: the matrix is {rows} x {cols}, but must be square; `lstsq` takes any shape"
+            )));
         }
         Ok(input)
     }
@@ -132,7 +138,9 @@ impl Description {
     /// Adds what the library cannot know to its error: that `--dtype` rounded the matrix, or the option that helps.
     pub fn explain(&self, error: Error) -> Failure {
         let mut failure = Failure::from(error);
-        if failure.kind == ErrorKind::NotPositiveDefinite && self.used.is_single() && !self.stored.is_single()
+        if matches!(failure.kind, ErrorKind::NotPositiveDefinite | ErrorKind::Singular)
+            && self.used.is_single()
+            && !self.stored.is_single()
         {
             failure.message +=
                 &format!(", or try --dtype {}: rounding to {} may be the cause", self.stored, self.used);

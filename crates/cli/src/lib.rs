@@ -10,6 +10,7 @@ mod columns;
 mod commands;
 mod failure;
 mod input;
+mod observations;
 mod ones;
 mod options;
 mod plot;

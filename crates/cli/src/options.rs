@@ -17,10 +17,18 @@ pub fn for_solve(Solve { factoring, refine, method, .. }: &Solve) -> SolveOption
     let options = SolveOptions::new().with_condition().precision(factoring.precision.into());
     let options = if factoring.jitter { options.jitter() } else { options }.refine((*refine).into());
     let options = factoring.gpu_memory.into_iter().fold(options, SolveOptions::gpu_memory);
-    match method {
-        SolveMethod::Auto => options,
-        SolveMethod::Cholesky => options.method(Method::Cholesky),
-    }
+    with_method(options, *method)
+}
+
+pub fn with_method(options: SolveOptions, method: SolveMethod) -> SolveOptions {
+    let method = match method {
+        SolveMethod::Auto => return options,
+        SolveMethod::Cholesky => Method::Cholesky,
+        SolveMethod::Ldl => Method::Ldl,
+        SolveMethod::Lu => Method::Lu,
+        SolveMethod::Qr => Method::Qr,
+    };
+    options.method(method)
 }
 
 pub fn note_unused(option: &str, reason: &str, summary: &mut Summary) {
@@ -28,9 +36,15 @@ pub fn note_unused(option: &str, reason: &str, summary: &mut Summary) {
 }
 
 /// A refinement that was tried and given up needs no note: the report's fallback says why.
-pub fn note_unused_refinement(args: &Solve, dtype: Dtype, summary: &mut Summary) {
-    if args.refine == Refine::Always && (args.batch || dtype.is_single()) {
-        note_unused("--refine always", "only a single f64 or c64 system is refined", summary);
+pub fn note_unused_refinement(args: &Solve, dtype: Dtype, method: Method, summary: &mut Summary) {
+    if args.refine == Refine::Always
+        && (args.batch || dtype.is_single() || matches!(method, Method::Ldl | Method::Qr))
+    {
+        note_unused(
+            "--refine always",
+            "only a single f64 or c64 system is refined, by cholesky or lu",
+            summary,
+        );
     }
 }
 

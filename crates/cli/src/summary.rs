@@ -140,13 +140,13 @@ impl Summary {
         report.schedule.iter().for_each(|schedule| self.line("schedule", schedule));
         self.field("schedule", report.schedule.map(|schedule| schedule.to_string()));
         report.refinement.iter().for_each(|refinement| self.line("refinement", refinement));
-        let refinement = report.refinement.map(|Refinement { steps, precision, .. }| {
-            json!({ "steps": steps, "precision": if precision == Precision::Half { "half" } else { "single" } })
-        });
+        let refinement = report.refinement.map(
+            |Refinement { steps, factor, .. }| json!({ "steps": steps, "precision": factor.to_string() }),
+        );
         self.field("refinement", refinement);
         self.fallback(report.fallback.as_deref());
         self.jitter(report.jitter);
-        self.estimate("condition", report.condition, "(estimated, after scaling to a unit diagonal)");
+        self.estimate("condition", report.condition, "(estimated, after scaling)");
         if report.precision != asked {
             self.note(format_args!(
                 "the factor has {} precision: {asked} speeds up only large f32 and c32 matrices on a GPU, \
@@ -191,7 +191,7 @@ impl Summary {
 
     /// The report for people.
     pub fn into_text(self) -> String {
-        let width = self.lines.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+        let width = self.lines.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
         let lines: String =
             self.lines.iter().map(|(label, text)| format!("{label:width$}  {text}\n")).collect();
         if self.appendix.is_empty() { lines } else { format!("{lines}\n{}", self.appendix) }

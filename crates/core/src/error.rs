@@ -27,6 +27,8 @@ pub enum ErrorKind {
     DeviceUnavailable,
     /// The device or its compiler reported a failure.
     DeviceFailure,
+    /// A pivot is exactly zero; [`Error::pivot`] says which.
+    Singular,
 }
 
 /// A failure, with a message that names the operation, the cause and, where there is one, the remedy.

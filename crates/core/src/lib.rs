@@ -18,6 +18,6 @@ pub use error::{Error, ErrorKind, Result};
 pub use host::HostMatrix;
 pub use items::{Arrangement, Items, ItemsMut};
 pub use layout::{Layout, Order, Part, Triangle};
-pub use scalar::{Dtype, Scalar, c32, c64};
+pub use scalar::{Dtype, Scalar, c32, c64, reciprocal};
 pub use segments::{Dictionary, HACK, Patterns, Remainder, Segments};
 pub use view::{Host, View, ViewMut};

@@ -59,6 +59,12 @@ impl Display for Dtype {
     }
 }
 
+/// 1 / z. Complex division squares its divisor, which halves the range.
+pub fn reciprocal(z: c64) -> c64 {
+    let size = z.norm();
+    z.conj() / size / size
+}
+
 mod sealed {
     pub trait Sealed: bytemuck::Pod {}
 }

@@ -8,9 +8,9 @@ use ferrolve_core::{Scalar, View, ViewMut};
 ///
 /// The arguments before the semicolon are views of `T`.
 macro_rules! instantiated {
-    ($(#[$doc:meta])* fn $name:ident($($view:ident: $kind:ident),*; $($arg:ident: $type:ty),*) -> $output:ty $body:block) => {
+    ($(#[$doc:meta])* $visibility:vis fn $name:ident($($view:ident: $kind:ident),*; $($arg:ident: $type:ty),*) -> $output:ty $body:block) => {
         $(#[$doc])*
-        fn $name<T: Scalar>($($view: $kind<'_, T>,)* $($arg: $type),*) -> $output {
+        $visibility fn $name<T: Scalar>($($view: $kind<'_, T>,)* $($arg: $type),*) -> $output {
             use ferrolve_core::{Dtype, c32, c64};
             fn body<T: Scalar + faer::traits::ComplexField>($($view: $kind<'_, T>,)* $($arg: $type),*) -> $output $body
             #[inline(never)]
@@ -54,6 +54,21 @@ pub fn exclusive<T: Scalar>(mut view: ViewMut<'_, T>) -> MatMut<'_, T> {
             layout.col_stride,
         )
     }
+}
+
+/// A column of a matrix whose columns are contiguous.
+#[inline]
+pub fn column<'a, T: Scalar>(a: &'a mut ViewMut<'_, T>, col: usize) -> &'a mut [T] {
+    exclusive(a.reborrow())
+        .col_mut(col)
+        .try_as_col_major_mut()
+        .expect("columns are contiguous")
+        .as_slice_mut()
+}
+
+/// One of faer's real numbers.
+pub fn widened<T: Scalar + faer::traits::ComplexField>(real: T::Real) -> f64 {
+    T::from_real_impl(&real).to_c64().re
 }
 
 /// All threads of the current pool, unless the job is over before they would wake.

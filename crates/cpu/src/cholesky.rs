@@ -6,7 +6,7 @@ use ferrolve_core::kernels::{Breakdown, CholeskyKernels, CholeskyPlan, Precision
 use ferrolve_core::{Result, Scalar, ViewMut};
 
 use crate::Cpu;
-use crate::bridge::{exclusive, factoring_parallelism, instantiated};
+use crate::bridge::{column, exclusive, factoring_parallelism, instantiated};
 
 instantiated! {
     /// Returns the column of the first failing pivot.
@@ -44,15 +44,6 @@ fn keeping_upper<T: Scalar, R>(a: &mut ViewMut<'_, T>, work: impl FnOnce(ViewMut
         column(a, col)[above(col)].copy_from_slice(run);
     }
     outcome
-}
-
-#[inline]
-fn column<'a, T: Scalar>(a: &'a mut ViewMut<'_, T>, col: usize) -> &'a mut [T] {
-    exclusive(a.reborrow())
-        .col_mut(col)
-        .try_as_col_major_mut()
-        .expect("columns are contiguous")
-        .as_slice_mut()
 }
 
 /// LAPACK neither reads the diagonal's imaginary parts nor leaves any; faer carries them along.

@@ -5,8 +5,12 @@
 mod batch;
 mod bridge;
 mod cholesky;
+mod general;
 mod hermitian;
+mod ldl;
+mod lu;
 mod product;
+mod qr;
 mod spmv;
 mod triangular;
 

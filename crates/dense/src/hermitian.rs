@@ -32,7 +32,7 @@ pub fn check<K: DenseKernels, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) 
     let other = if i == j { "a diagonal entry must be real".into() } else { describe(j, i, entry(j, i)?) };
     let mirror = if T::DTYPE.is_complex() { "Aᴴ" } else { "Aᵀ" };
     let message = format!(
-        "the matrix is not {kind}, as Cholesky needs: {}, but {other}; if it is meant to be, use \
+        "the matrix is not {kind}, as the method needs: {}, but {other}; if it is meant to be, use \
          (A + {mirror})/2, or have only one triangle read",
         describe(i, j, entry(i, j)?)
     );

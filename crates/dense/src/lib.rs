@@ -5,7 +5,13 @@
 
 pub mod accuracy;
 pub mod cholesky;
+pub mod general;
 pub mod hermitian;
+pub mod ldl;
+pub mod least_squares;
+pub mod lu;
 mod norm;
+pub mod qr;
 pub mod refine;
+pub mod regression;
 pub mod triangular;

@@ -20,7 +20,7 @@ use ferrolve_core::View;
 use ferrolve_io::Array;
 
 use crate::matrix::Shared;
-use crate::{Cholesky, Dtype, Matrix, MatrixRef, Result, Scalar, SparseMatrix, Triangle};
+use crate::{Cholesky, Dtype, Ldl, Lu, Matrix, MatrixRef, Qr, Result, Scalar, SparseMatrix, Triangle};
 
 /// A file, or a generated matrix, whose shape is known and whose values are still to be read.
 pub struct Source(ferrolve_io::Source);
@@ -149,6 +149,21 @@ impl Table {
         self.0.column(col)
     }
 
+    /// The same, with `None` for a cell that is empty, or that has the `NA` or `NaN` which R and NumPy write for one.
+    pub fn column_with_gaps<T: Scalar>(&self, col: usize) -> Result<Vec<Option<T>>> {
+        self.0.column_with_gaps(col)
+    }
+
+    /// Whether a column has numbers in at least half of the cells that are filled, and in one at least.
+    pub fn is_numeric(&self, col: usize) -> bool {
+        self.0.is_numeric(col)
+    }
+
+    /// The line of the file that a row came from, counted from 1.
+    pub fn line(&self, row: usize) -> Option<usize> {
+        self.0.line(row)
+    }
+
     /// Doubts about how the file was understood, such as a header that is a name short. Its user should see them.
     pub fn warnings(&self) -> &[String] {
         self.0.warnings()
@@ -206,13 +221,41 @@ pub fn write_cholesky<T: Scalar>(path: impl AsRef<Path>, factor: &Cholesky<'_, T
     })
 }
 
-/// The same for the stacked factors of a batch, as an array of this shape.
-#[doc(hidden)]
-pub fn write_stacked_cholesky<T: Scalar>(
-    path: impl AsRef<Path>,
-    l: &Matrix<T>,
-    shape: &[usize],
+/// Writes whole matrices, and a permutation if there is one.
+fn write_factors<T: Scalar>(
+    path: &Path,
+    method: &str,
+    matrices: [(&str, Matrix<T>); 2],
+    order: Option<&[usize]>,
 ) -> Result<()> {
+    let [(first, a), (second, b)] = &matrices;
+    on_host(a.view(), |a| {
+        on_host(b.view(), |b| {
+            let mut arrays = vec![(*first, Array::Matrix(a)), (*second, Array::Matrix(b))];
+            arrays.extend(order.map(|order| ("perm", Array::Indices(order))));
+            ferrolve_io::write_arrays(path, method, &arrays)
+        })
+    })
+}
+
+/// The same with `L`, `U` and `perm`, for which `A[perm]` is L U.
+pub fn write_lu<T: Scalar>(path: impl AsRef<Path>, lu: &Lu<T>) -> Result<()> {
+    write_factors(path.as_ref(), "lu", [("L", lu.l()?), ("U", lu.u()?)], Some(lu.permutation()))
+}
+
+/// The same with `L`, `D` and `perm`, for which `A[perm][:, perm]` is L D Lᴴ, or L D Lᵀ.
+pub fn write_ldl<T: Scalar>(path: impl AsRef<Path>, ldl: &Ldl<T>) -> Result<()> {
+    write_factors(path.as_ref(), "ldl", [("L", ldl.l()?), ("D", ldl.d()?)], Some(ldl.permutation()))
+}
+
+/// The same with the thin `Q` and `R`.
+pub fn write_qr<T: Scalar>(path: impl AsRef<Path>, qr: &Qr<T>) -> Result<()> {
+    write_factors(path.as_ref(), "qr", [("Q", qr.q()?), ("R", qr.r()?)], None)
+}
+
+/// Writes the stacked [factors of a batch](crate::CholeskyBatch::l) as the `L` of a Cholesky factor's file, in an
+/// array of this shape, such as `[count, n, n]`.
+pub fn write_cholesky_batch<T: Scalar>(path: impl AsRef<Path>, l: &Matrix<T>, shape: &[usize]) -> Result<()> {
     on_host(l.view(), |l| ferrolve_io::write_arrays(path, "cholesky", &[("L", Array::Shaped(l, shape))]))
 }
 

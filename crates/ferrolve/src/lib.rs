@@ -25,6 +25,7 @@ mod cholesky;
 mod cost;
 mod device;
 mod environment;
+mod general;
 pub mod io;
 mod matrix;
 mod place;
@@ -40,10 +41,15 @@ pub use cholesky::{
 };
 pub use device::Device;
 pub use environment::{Environment, GpuInfo, NvrtcInfo};
-pub use ferrolve_core::kernels::Precision;
+pub use ferrolve_core::kernels::{Precision, Symmetry};
 pub use ferrolve_core::{Dtype, Error, ErrorKind, Order, Result, Scalar, Triangle, c32, c64};
+pub use ferrolve_dense::general::Determinant;
+pub use ferrolve_dense::ldl::Inertia;
+pub use general::{
+    Fit, FitOptions, Ldl, LdlOptions, LeastSquares, LeastSquaresOptions, Lu, LuOptions, Qr, QrOptions,
+};
 pub use matrix::{Matrix, MatrixMut, MatrixRef};
-pub use refine::{Refine, Refinement};
+pub use refine::{CheapFactor, Refine, Refinement};
 pub use report::{Method, Report, Warning};
 pub use solve::{Solution, SolveOptions};
 pub use sparse::{Operator, OperatorOptions, SparseMatrix};
@@ -57,3 +63,7 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/sparse.md")]
 struct SparseManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/general.md")]
+struct GeneralManual;

@@ -24,21 +24,37 @@ pub enum Refine {
     Never,
 }
 
+/// The factor that a double-precision solution was refined from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum CheapFactor {
+    /// One in `f32` or `c32`.
+    Single,
+    /// The same with [`Precision::Half`].
+    Half,
+}
+
+/// `single` or `half`.
+impl Display for CheapFactor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if *self == Self::Half { "half" } else { "single" })
+    }
+}
+
 /// How a solution was refined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Refinement {
-    /// The precision of the `f32` or `c32` factor.
-    pub precision: Precision,
-    /// The steps of conjugate gradients.
+    /// What from.
+    pub factor: CheapFactor,
+    /// The steps of conjugate gradients, or with LU the corrections.
     pub steps: usize,
 }
 
 impl Display for Refinement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let factor = if self.precision == Precision::Half { "half" } else { "single" };
         let steps = if self.steps == 1 { "step" } else { "steps" };
-        write!(f, "{} {steps} from a {factor}-precision factor", self.steps)
+        write!(f, "{} {steps} from a {}-precision factor", self.steps, self.factor)
     }
 }
 

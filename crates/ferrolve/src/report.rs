@@ -13,12 +13,21 @@ use crate::{Dtype, Precision, Refinement, Schedule};
 pub enum Method {
     /// A = L Lᴴ, for Hermitian positive definite matrices.
     Cholesky,
+    /// P A Pᵀ = L D Lᴴ or L D Lᵀ, for Hermitian or symmetric ones.
+    Ldl,
+    /// P A = L U, for square ones.
+    Lu,
+    /// A = Q R, for any.
+    Qr,
 }
 
 impl Display for Method {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Cholesky => "cholesky",
+            Self::Ldl => "ldl",
+            Self::Lu => "lu",
+            Self::Qr => "qr",
         })
     }
 }
@@ -30,17 +39,32 @@ pub enum Warning {
     /// The matrix is too ill-conditioned for the precision: the answer may have no correct digit.
     #[non_exhaustive]
     IllConditioned {
-        /// The estimated 1-norm condition number, after scaling to a unit diagonal.
+        /// The estimated condition number of the problem, after [scaling](Report::condition).
         condition: f64,
     },
-    /// The solution is accurate once scaled by D, the root of A's diagonal. But D varies so much that x
+    /// The solution is accurate once scaled by D, the sizes of A's columns. But D varies so much that x
     /// itself may have no correct digit, in the entries where D is small.
     #[non_exhaustive]
     BadlyScaled {
-        /// The estimated 1-norm condition number, after scaling to a unit diagonal.
+        /// The estimated condition number, after [scaling](Report::condition).
         condition: f64,
         /// The largest ‖D x‖∞ / (min dᵢ ‖x‖∞): how much larger the relative error of x can be than that of D x.
         magnification: f64,
+    },
+    /// The columns are dependent, so many solutions fit equally well. The one of least norm was given.
+    #[non_exhaustive]
+    RankDeficient {
+        /// The number of independent columns.
+        rank: usize,
+        /// The most that this shape allows.
+        full: usize,
+    },
+    /// A solve by these factors alone loses more digits than the condition accounts for, because their entries
+    /// grew or the matrix is badly scaled. [`Device::solve`](crate::Device::solve) copes with both.
+    #[non_exhaustive]
+    Unstable {
+        /// That of a trial solve, after equilibration.
+        backward_error: f64,
     },
 }
 
@@ -50,13 +74,22 @@ impl Display for Warning {
             Self::IllConditioned { condition } => write!(
                 f,
                 "the matrix is ill-conditioned for this precision (condition {condition:.1e} after scaling), so \
-                 the result may have no correct digit; use a wider type, or add a multiple of the identity"
+                 the result may have no correct digit; use a wider type, or regularize it"
             ),
             Self::BadlyScaled { condition, magnification } => write!(
                 f,
                 "the system is badly scaled for this precision (condition {condition:.1e} after scaling, times \
-                 {magnification:.1e} to undo it), so the solution may have no correct digit where the matrix's \
-                 diagonal is small; use a wider type"
+                 {magnification:.1e} to undo it), so the solution may have no correct digit in the unknowns \
+                 whose columns are small; use a wider type"
+            ),
+            Self::RankDeficient { rank, full } => write!(
+                f,
+                "the rank is {rank} of a possible {full}, so many solutions fit equally well; this is the one of least norm"
+            ),
+            Self::Unstable { backward_error } => write!(
+                f,
+                "a trial solve by these factors has a backward error of {backward_error:.1e}, because their entries \
+                 grew or the matrix is badly scaled; the checked solve copes with both"
             ),
         }
     }
@@ -84,10 +117,12 @@ pub struct Report {
     pub fallback: Option<String>,
     /// From the call until the result was known, with any transfers, compiling and checks.
     pub time: Duration,
-    /// For a checked solve: the largest ‖D⁻¹ (b − A x)‖₁ / (‖D⁻¹ A D⁻¹‖₁ ‖D x‖₁ + ‖D⁻¹ b‖₁) over the
-    /// right-hand sides, from above. D is the root of A's diagonal.
+    /// For a checked solve: the largest ‖b − A x‖₁ / (‖A‖₁ ‖x‖₁ + ‖b‖₁) over the right-hand sides, from above,
+    /// of the [scaled](Self::condition) system. For least squares: ‖Aᴴ (b − A x)‖₂ / (‖A‖₂ (‖A‖₂ ‖x‖₂ + ‖b‖₂)).
     pub backward_error: Option<f64>,
-    /// The estimated 1-norm condition number after scaling to a unit diagonal, if it was computed.
+    /// The estimated condition number after scaling, if it was computed. Cholesky scales to a unit diagonal, and
+    /// other square systems to rows and columns whose largest entries are near 1; these are in the 1-norm. QR and
+    /// least squares scale the columns to lengths near 1, and are in the 2-norm.
     pub condition: Option<f64>,
     /// Reasons to doubt the result.
     pub warnings: Vec<Warning>,

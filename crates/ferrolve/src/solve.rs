@@ -16,19 +16,19 @@ use crate::device::Job;
 use crate::place::{Home, Place, with_kernels};
 use crate::refine::ladder;
 use crate::{
-    CholeskyOptions, Device, Error, ErrorKind, Matrix, MatrixRef, Method, Order, Precision, Refine,
-    Refinement, Report, Result, Scalar, Triangle,
+    CheapFactor, CholeskyOptions, Device, Error, ErrorKind, Matrix, MatrixRef, Method, Order, Precision,
+    Refine, Refinement, Report, Result, Scalar, Triangle, general,
 };
 
 /// How to solve. By default the whole matrix is read, and the method is chosen from it.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct SolveOptions {
-    method: Option<Method>,
-    triangle: Option<Triangle>,
+    pub(crate) method: Option<Method>,
+    pub(crate) triangle: Option<Triangle>,
     precision: Precision,
-    always_condition: bool,
-    refine: Refine,
+    pub(crate) always_condition: bool,
+    pub(crate) refine: Refine,
     jitter: bool,
     gpu_memory: Option<usize>,
 }
@@ -74,7 +74,7 @@ impl SolveOptions {
     }
 
     /// If the matrix is not positive definite, solves with A + δ I instead, as
-    /// [`CholeskyOptions::jitter`] describes.
+    /// [`CholeskyOptions::jitter`] describes. The method is then Cholesky.
     pub fn jitter(self) -> Self {
         Self { jitter: true, ..self }
     }
@@ -113,8 +113,9 @@ fn refined<K: Home, T: Scalar>(
         Err(setback) => return Ok(Err(setback)),
     };
     let Quality { backward_error, magnification } = found.quality;
+    let factor = if found.precision == Precision::Half { CheapFactor::Half } else { CheapFactor::Single };
     let mut report = Report {
-        refinement: Some(Refinement { precision: found.precision, steps: found.steps }),
+        refinement: Some(Refinement { factor, steps: found.steps }),
         backward_error: Some(backward_error),
         ..Report::new(kernels.name(), Precision::Full, found.kernels)
     };
@@ -211,13 +212,11 @@ fn solve_on<T: Scalar>(
 ) -> Result<Solution<T>> {
     let whole = || {
         let ladder = ladder(place, T::DTYPE, (b.rows(), b.cols()), options.refine);
-        match options.method {
-            None | Some(Method::Cholesky) => with_kernels!(place, |kernels| {
-                by_cholesky(&kernels, system, options, &ladder, &|l| {
-                    factor_lower(&kernels, l, options.precision, None)
-                })
-            }),
-        }
+        with_kernels!(place, |kernels| {
+            by_cholesky(&kernels, system, options, &ladder, &|l| {
+                factor_lower(&kernels, l, options.precision, None)
+            })
+        })
     };
     let Place::Cuda(gpu) = place else { return whole() };
     gpu.prepare_checked_solve(T::DTYPE)?;
@@ -236,11 +235,13 @@ fn solve_on<T: Scalar>(
 }
 
 impl Device {
-    /// Solves A X = B, and checks the answer. A must be Hermitian, to rounding, and positive definite.
+    /// Solves A X = B, and checks the answer. The method is Cholesky if A is Hermitian, to rounding, and positive
+    /// definite; LDL if it is only Hermitian or symmetric; and otherwise LU, with QR behind it. Only Cholesky runs
+    /// on a GPU: [`auto`](Self::auto) gives the others to the CPU, and a GPU that was asked for refuses them.
     ///
     /// A large double-precision system is [refined](Refine) from a cheaper factor, to the same accuracy.
     ///
-    /// A NaN, an infinity, a matrix of the wrong kind or an answer that fails its check is an error. A matrix
+    /// A NaN, an infinity, a zero pivot or an answer that fails its check is an error. A matrix
     /// that is too ill-conditioned for its type, or so badly scaled that x may have no correct digit, gives a
     /// [`Warning`](crate::Warning) in the report.
     ///
@@ -250,7 +251,7 @@ impl Device {
     /// assert!(solution.report.backward_error.unwrap() < 1e-15 && solution.report.warnings.is_empty());
     /// # Ok::<(), ferrolve::Error>(())
     /// ```
-    #[doc(alias = "posv")]
+    #[doc(alias = "posv", alias = "sysv", alias = "gesv")]
     pub fn solve<'a, 'b, T: Scalar>(
         &self,
         a: impl Into<MatrixRef<'a, T>>,
@@ -291,7 +292,47 @@ impl Device {
                 b.rows()
             )));
         }
-        let (size, columns) = (n as f64, b.cols() as f64);
+        let mut solution = match options.method {
+            None if !options.jitter => self.by_any_method((a, b), options),
+            None | Some(Method::Cholesky) => self.by_cholesky((a, b), options),
+            Some(method) if options.jitter => {
+                Err(Error::invalid(format!("jitter is for cholesky, not {method}")))
+            }
+            Some(_) => general::solve(self, (a, b), options),
+        }?;
+        solution.report.time = started.elapsed();
+        Ok(solution)
+    }
+
+    fn by_any_method<T: Scalar>(
+        &self,
+        system @ (a, b): (MatrixRef<'_, T>, MatrixRef<'_, T>),
+        options: &SolveOptions,
+    ) -> Result<Solution<T>> {
+        let refusal = match self.by_cholesky(system, options) {
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotHermitian | ErrorKind::NotPositiveDefinite) =>
+            {
+                error
+            }
+            outcome => return outcome,
+        };
+        if self.gpu().or(a.gpu()).or(b.gpu()).is_some() {
+            return Err(refusal.during("only cholesky runs on a GPU"));
+        }
+        let mut solution = general::solve(self, system, options)?;
+        let reason =
+            |pivot| format!("ldl took over, because the matrix is not positive definite (pivot {pivot})");
+        solution.report.fall_back(refusal.pivot().map(reason));
+        Ok(solution)
+    }
+
+    fn by_cholesky<T: Scalar>(
+        &self,
+        (a, b): (MatrixRef<'_, T>, MatrixRef<'_, T>),
+        options: &SolveOptions,
+    ) -> Result<Solution<T>> {
+        let (size, columns) = (a.rows() as f64, b.cols() as f64);
         let job = Job {
             dtype: T::DTYPE,
             products: size * size * (size / 6.0 + 2.0 * columns),
@@ -304,7 +345,6 @@ impl Device {
             if options.jitter { with_jitter(a, attempt)? } else { (attempt(a)?, 0.0) };
         solution.report.jitter = jitter;
         solution.report.fall_back(fallback);
-        solution.report.time = started.elapsed();
         Ok(solution)
     }
 }

@@ -28,6 +28,8 @@ pub enum Array<'a, T> {
     Vector(View<'a, T>),
     /// The entries, row after row, as an array of this shape.
     Shaped(View<'a, T>, &'a [usize]),
+    /// Whole numbers, as a 1-D array.
+    Indices(&'a [usize]),
 }
 
 /// Checks, ahead of long work, that a matrix could be written to `path`. Nothing is left behind.
@@ -112,6 +114,9 @@ pub fn write_arrays<T: Scalar>(
                     Array::Triangular(view, Triangle::Upper) => numpy::write_matrix(out, view, Part::Upper),
                     Array::Vector(view) => numpy::write_vector(out, view),
                     Array::Shaped(view, shape) => numpy::write_shaped(out, view, shape),
+                    Array::Indices(indices) => {
+                        numpy::write_integers(out, &[indices.len()], indices.iter().map(|&i| i as i64))
+                    }
                 }?;
             }
             archive.finish()

@@ -2,7 +2,7 @@
 
 use ferrolve::{BatchOptions, Device, MatrixRef, Order, Scalar, io};
 
-use crate::args::{Factor, FactorMethod};
+use crate::args::Factor;
 use crate::batch::{Batch, Outcome};
 use crate::failure::Result;
 use crate::input::Input;
@@ -14,9 +14,7 @@ pub fn run(args: &Factor, device: &Device, dtype: Option<Type>, summary: &mut Su
     args.output.iter().try_for_each(io::check_factor_output)?;
     let (batch, a) = Batch::open(&args.a, summary)?;
     let dtype = dtype.unwrap_or(Type::holding(&[a.source.dtype()]));
-    match args.method {
-        FactorMethod::Cholesky => with_scalar!(dtype, cholesky(args, device, batch, a, summary)),
-    }
+    with_scalar!(dtype, cholesky(args, device, batch, a, summary))
 }
 
 fn cholesky<T: Scalar>(
@@ -39,7 +37,7 @@ fn cholesky<T: Scalar>(
         summary.stage("write", &format!("writing {}", path.display()), || {
             let mut l = factors.l()?;
             batch.blank(&mut l, &failures);
-            io::write_stacked_cholesky(path, &l, &shape)
+            io::write_cholesky_batch(path, &l, &shape)
         })?;
     }
 

@@ -1,15 +1,15 @@
 //! `ferrolve inverse`.
 
-use ferrolve::{Device, ErrorKind, Matrix, Scalar, io};
+use ferrolve::{Device, ErrorKind, Matrix, Order, Report, Scalar, Solution, SolveOptions, io};
 use rayon::prelude::*;
 
-use crate::args::Inverse;
+use crate::args::{Inverse, SolveMethod, Triangle};
 use crate::columns::Form;
 use crate::failure::{Failure, Result};
 use crate::input::Input;
-use crate::options;
 use crate::scalar::{Type, with_scalar};
 use crate::summary::Summary;
+use crate::{options, triangle};
 
 pub fn run(args: &Inverse, device: &Device, dtype: Option<Type>, summary: &mut Summary) -> Result<()> {
     args.output.iter().try_for_each(io::check_output)?;
@@ -17,14 +17,20 @@ pub fn run(args: &Inverse, device: &Device, dtype: Option<Type>, summary: &mut S
     with_scalar!(dtype.unwrap_or(Type::holding(&[a.source.dtype()])), invert(args, device, a, summary))
 }
 
-fn invert<T: Scalar>(args: &Inverse, device: &Device, a: Input, summary: &mut Summary) -> Result<()> {
-    let (matrix, options) = (a.describe::<T>(), options::for_factor(&args.factoring, &args.blocking));
-    let mut a = a.read_square::<T>(&args.factoring, summary)?;
-    let a = a.view_mut();
-    let factor = summary
+/// By a factorization in place. If that fails, the outcome is the inner error and only the lower triangle is lost.
+fn by_cholesky<T: Scalar>(
+    args: &Inverse,
+    device: &Device,
+    a: &mut Matrix<T>,
+    summary: &mut Summary,
+) -> Result<ferrolve::Result<Report>> {
+    let (a, options) = (a.view_mut(), options::for_factor(&args.factoring, &args.blocking));
+    let factor = match summary
         .stage("factor", "factoring", || device.cholesky_in_place(a, &options, None)?.finish())
-        .map_err(|error| matrix.explain(error))?;
-
+    {
+        Ok(factor) => factor,
+        Err(refusal) => return Ok(Err(refusal)),
+    };
     if args.diagonal {
         let diagonal = summary.stage("invert", "inverting", || factor.inverse_diagonal())?;
         let real = if T::DTYPE.is_single() { deliver_diagonal::<f32> } else { deliver_diagonal::<f64> };
@@ -32,10 +38,59 @@ fn invert<T: Scalar>(args: &Inverse, device: &Device, a: Input, summary: &mut Su
     } else {
         deliver(args, &summary.stage("invert", "inverting", || factor.inverse())?, summary)?;
     }
+    Ok(Ok(factor.report().clone()))
+}
+
+/// By a checked solve of A X = I.
+fn by_solving<T: Scalar>(
+    args: &Inverse,
+    device: &Device,
+    a: &Matrix<T>,
+    summary: &mut Summary,
+) -> Result<ferrolve::Result<Report>> {
+    let (n, options) = (a.rows(), options::with_method(SolveOptions::new().with_condition(), args.method));
+    let options = if args.factoring.jitter { options.jitter() } else { options };
+    let identity = Matrix::from_fn(n, n, |i, j| T::from_f64((i == j).into()))?;
+    let Solution { x, report, .. } =
+        match summary.stage("invert", "inverting", || device.solve_with(a, &identity, &options)) {
+            Ok(solution) => solution,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+    deliver(
+        args,
+        &if args.diagonal { Matrix::from_vec(diagonal(&x), n, 1, Order::ColumnMajor)? } else { x },
+        summary,
+    )?;
+    Ok(Ok(report))
+}
+
+fn diagonal<T: Scalar>(a: &Matrix<T>) -> Vec<T> {
+    a.as_slice().expect("it is on the host").iter().step_by(a.rows() + 1).copied().collect()
+}
+
+fn invert<T: Scalar>(args: &Inverse, device: &Device, a: Input, summary: &mut Summary) -> Result<()> {
+    let matrix = a.describe::<T>();
+    let mut a = a.read_square::<T>(&args.factoring, summary)?;
+    let (kept, may_change) = (diagonal(&a), args.method == SolveMethod::Auto && !args.factoring.jitter);
+    let outcome = match args.method {
+        SolveMethod::Auto | SolveMethod::Cholesky => by_cholesky(args, device, &mut a, summary)?,
+        _ => by_solving(args, device, &a, summary)?,
+    };
+    let outcome = match outcome.as_ref().map_err(ferrolve::Error::kind) {
+        Err(ErrorKind::NotHermitian) if may_change => by_solving(args, device, &a, summary)?,
+        Err(ErrorKind::NotPositiveDefinite) if may_change => {
+            let values = a.as_mut_slice().expect("it is on the host");
+            values.iter_mut().step_by(kept.len() + 1).zip(kept).for_each(|(value, kept)| *value = kept);
+            triangle::complete(&mut a, Triangle::Upper)?;
+            by_solving(args, device, &a, summary)?
+        }
+        _ => outcome,
+    };
+    let report = outcome.map_err(|error| matrix.explain(error))?;
 
     matrix.add_to(summary);
-    args.factoring.report(factor.report(), summary);
-    args.blocking.note_unused(factor.report(), summary);
+    args.factoring.report(&report, summary);
+    args.blocking.note_unused(&report, summary);
     summary.field("diagonal", args.diagonal);
     summary.conclude(args.output.as_deref());
     Ok(())

@@ -7,14 +7,16 @@ mod convert;
 mod doctor;
 mod factor;
 mod factor_batch;
+mod fit;
 mod inspect;
 mod inverse;
+mod lstsq;
 mod solve;
 mod solve_batch;
 mod spmv;
 mod tune;
 
-use crate::args::{Cli, Command};
+use crate::args::{Cli, Command, Factor, FactorMethod, Solve, SolveMethod};
 use crate::failure::{Failure, Result};
 use crate::summary::Summary;
 
@@ -24,11 +26,23 @@ pub fn run(Cli { command, common }: &Cli, summary: &mut Summary) -> Result<()> {
     }
     let device = common.device.parse();
     match command {
+        Command::Solve(Solve {
+            batch: true,
+            method: SolveMethod::Ldl | SolveMethod::Lu | SolveMethod::Qr,
+            ..
+        })
+        | Command::Factor(Factor {
+            batch: true,
+            method: FactorMethod::Ldl | FactorMethod::Lu | FactorMethod::Qr,
+            ..
+        }) => Err(Failure::invalid("--batch is for --method cholesky")),
         Command::Solve(args) if args.batch => solve_batch::run(args, &device?, common.dtype, summary),
         Command::Solve(args) => solve::run(args, &device?, common.dtype, summary),
         Command::Factor(args) if args.batch => factor_batch::run(args, &device?, common.dtype, summary),
         Command::Factor(args) => factor::run(args, &device?, common.dtype, summary),
         Command::Inverse(args) => inverse::run(args, &device?, common.dtype, summary),
+        Command::Lstsq(args) => lstsq::run(args, &device?, common.dtype, summary),
+        Command::Fit(args) => fit::run(args, &device?, common.dtype, summary),
         Command::Spmv(args) => spmv::run(args, &device?, common.dtype, summary),
         Command::Inspect(args) => inspect::run(args, &device?, common.dtype, summary),
         Command::Tune(args) => tune::run(args, &device?, common.dtype, summary),

@@ -4,7 +4,7 @@ use ferrolve::{Device, Scalar, Solution, io};
 
 use crate::args::Solve;
 use crate::columns::Form;
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::input::Input;
 use crate::scalar::{Type, with_scalar};
 use crate::summary::Summary;
@@ -21,12 +21,7 @@ pub fn run(args: &Solve, device: &Device, dtype: Option<Type>, summary: &mut Sum
     args.output.iter().try_for_each(io::check_output)?;
     let a = Input::open_square(&args.a, &args.factoring, summary)?;
     let b = args.b.as_deref().map(|b| Input::open(b, summary)).transpose()?;
-    let n = a.source.rows();
-    let form = Form::of(b.as_ref(), n).map_err(|(name, rows, cols)| {
-        Failure::invalid(format!(
-            "{name}: the right-hand side is {rows} x {cols}, but must have {n} rows, as the matrix has"
-        ))
-    })?;
+    let form = Form::of_right_hand_side(b.as_ref(), a.source.rows())?;
     let stored = [&a, b.as_ref().unwrap_or(&a)].map(|input| input.source.dtype());
     with_scalar!(dtype.unwrap_or(Type::holding(&stored)), solve(args, device, System { a, b, form }, summary))
 }
@@ -52,7 +47,7 @@ fn solve<T: Scalar>(args: &Solve, device: &Device, system: System, summary: &mut
     summary.line("right-hand side", format_args!("{b_name}, {} x {}", b.rows(), b.cols()));
     summary.field("right_hand_sides", b.cols());
     args.factoring.report(&report, summary);
-    options::note_unused_refinement(args, T::DTYPE, summary);
+    options::note_unused_refinement(args, T::DTYPE, report.method, summary);
     summary.errors(report.backward_error, forward_error);
     summary.conclude(args.output.as_deref());
     Ok(())

@@ -93,10 +93,9 @@ fn solve<T: Scalar>(
         b.map_or_else(|| ones::right_hand_side(&a), |b| sides.stack(b))
     })?;
 
-    let BatchSolution { mut x, logdet, failures, doubtful, report, .. } = summary
+    let BatchSolution { x, logdet, failures, doubtful, report, .. } = summary
         .stage("solve", "solving", || device.solve_batch(&a, &b))
         .map_err(|error| matrix.explain(error))?;
-    batch.blank(&mut x, &failures);
     let forward_error =
         (b_name.is_none() && failures.len() < batch.count).then(|| ones::error(&x)).transpose()?;
     sides.deliver(&x, batch, args.output.as_deref(), summary)?;
@@ -106,7 +105,7 @@ fn solve<T: Scalar>(
     summary.line("right-hand side", b_name.as_deref().unwrap_or("A·1"));
     summary.field("right_hand_sides", b.cols());
     outcome.add_to(&args.factoring, summary);
-    options::note_unused_refinement(args, T::DTYPE, summary);
+    options::note_unused_refinement(args, T::DTYPE, ferrolve::Method::Cholesky, summary);
     summary.errors(report.backward_error, forward_error);
     summary.conclude(args.output.as_deref());
     outcome.verdict(&matrix)

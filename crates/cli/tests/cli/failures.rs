@@ -2,7 +2,7 @@
 
 use crate::harness::{Folder, text};
 
-const SOLVERS: [&str; 2] = ["solve", "factor --method cholesky"];
+const SOLVERS: [&str; 2] = ["solve --method cholesky", "factor --method cholesky"];
 
 /// Runs it both ways, and checks all that a failure promises.
 #[track_caller]

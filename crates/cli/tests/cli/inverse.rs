@@ -49,7 +49,7 @@ fn a_result_that_overflows_is_status_1_and_is_not_written() {
 #[test]
 fn the_matrix_is_checked_as_for_a_factor() {
     let folder = Folder::new();
-    folder.put("u.csv", "4,1\n2,10\n").run("inverse u.csv").exits(2).says("--triangle");
+    folder.put("u.csv", "4,1\n2,10\n").run("inverse u.csv --method cholesky").exits(2).says("--triangle");
     folder.put("s.csv", "1,1\n1,1\n").run("inverse s.csv").exits(1).says("pivot 2");
     folder.put("c.csv", "1,1\n1,1.0000000000000004\n").run("inverse c.csv").exits(0).says("ill-conditioned");
     folder.run("inverse b.csv").exits(2).says("square");

@@ -5,6 +5,8 @@ mod convert;
 mod devices;
 mod factor;
 mod failures;
+mod fit;
+mod general;
 mod harness;
 mod inverse;
 mod matrices;

@@ -6,18 +6,26 @@
 mod backend;
 mod batch;
 mod cholesky;
+mod general;
 mod hermitian;
+mod ldl;
 mod link;
+mod lu;
 mod product;
+mod qr;
 mod spmv;
 mod triangular;
 
 pub use backend::{Backend, Buffer};
 pub use batch::{BatchKernels, Statuses};
 pub use cholesky::{Breakdown, CholeskyKernels, CholeskyPlan, Precision, Status, Tiles};
+pub use general::{Diagonal, GeneralKernels, Norm};
 pub use hermitian::{FEW_COLUMNS, HermitianKernels};
+pub use ldl::{LdlKernels, Pivot, Symmetry};
 pub use link::{Link, Linked};
+pub use lu::LuKernels;
 pub use product::{Factors, Operand, ProductKernels};
+pub use qr::{QrKernels, QrSizes};
 pub use spmv::{Hardware, Mirror, Product, SpmvKernels, Storage, Values};
 pub use triangular::{Measure, TriangularKernels, Update};
 

@@ -1,9 +1,9 @@
 //! How sensitive a factored system is.
 
 use ferrolve_core::kernels::{Buffer, DenseKernels, Measure, Update};
-use ferrolve_core::{Order, Result, Scalar, View, c64};
+use ferrolve_core::{Order, Result, Scalar, View};
 
-use crate::norm::{between_scales, estimate_norm};
+use crate::norm::{between_scales, chirp, estimate_norm};
 use crate::triangular::{self, Form};
 
 /// Which matrix a condition number is of.
@@ -61,8 +61,7 @@ pub fn condition_bound<K: DenseKernels, T: Scalar>(
     let d: Vec<f64> = diagonal.as_slice().iter().map(|a| a.magnitude().sqrt()).collect();
     let losses = d.iter().zip(pivots.as_slice()).map(|(d, l)| (d / l.magnitude()).powi(2));
 
-    let chirp: Vec<c64> = (1..=d.len()).map(|i| (i as f64).powi(2).sin().into()).collect();
-    let image = between_scales(kernels, &d, &chirp, |x| super::solve(kernels, l, x.view_mut()))?;
+    let image = between_scales(kernels, &d, &chirp(d.len()), |x| super::solve(kernels, l, x.view_mut()))?;
     let growths = image.iter().map(|y| if y.is_nan() { f64::INFINITY } else { y.norm() });
     Ok(losses.chain(growths).fold(1.0, f64::max))
 }

@@ -12,14 +12,14 @@ use rayon::prelude::*;
 use super::batch::Cut;
 use crate::io::on_host;
 use crate::{
-    BatchOptions, CholeskyBatch, Device, Error, Matrix, MatrixRef, Precision, Report, Result, Scalar,
+    BatchOptions, CholeskyBatch, Device, Error, Matrix, MatrixRef, Precision, Report, Result, Scalar, c64,
 };
 
 /// The checked solutions of a batch. Items are counted from 0.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct BatchSolution<T> {
-    /// Every X, arranged as B was and where B was. That of a failed item means nothing.
+    /// Every X, arranged as B was and where B was. That of a failed item is NaN.
     pub x: Matrix<T>,
     /// The natural logarithm of each item's determinant; NaN if it is not positive definite.
     pub logdet: Vec<f64>,
@@ -137,7 +137,7 @@ impl Device {
         let Cut { n, count, arrangement, .. } = Cut::of(a, &BatchOptions::new().checked()).map_err(named)?;
         let mut batch = self.cholesky_batch(a)?;
         batch.cut.checked = true;
-        let (x, mut failures) = (batch.solve(b)?, batch.failures()?);
+        let (mut x, mut failures) = (batch.solve(b)?, batch.failures()?);
 
         let sides = if b.rows() == n * count { Arrangement::Stacked } else { Arrangement::SideBySide };
         let measure = |a: View<'_, T>, x: View<'_, T>, b: View<'_, T>| {
@@ -154,6 +154,11 @@ impl Device {
             if let Some(Err(error)) = quality.map(|quality| roundoff.accept(quality.backward_error, n)) {
                 failures.push((item, error.during(format_args!("solve: item {item}"))));
                 *quality = None;
+                let cols = if sides == Arrangement::Stacked { x.cols() } else { x.cols() / count };
+                let (top, left) =
+                    if sides == Arrangement::Stacked { (item * n, 0) } else { (0, item * cols) };
+                let blank = Matrix::from_fn(n, cols, |_, _| T::from_c64(c64::new(f64::NAN, f64::NAN)))?;
+                x.view_mut().block(top..top + n, left..left + cols)?.copy_from(&blank)?;
             }
         }
         failures.sort_by_key(|failure| failure.0);

@@ -6,7 +6,7 @@ use ferrolve_dense::cholesky::{self, Scaling};
 use ferrolve_dense::triangular::{self, Form};
 
 use crate::place::{Home, with_view};
-use crate::{Error, Matrix, MatrixMut, MatrixRef, Order, Report, Result, Scalar};
+use crate::{Error, ErrorKind, Matrix, MatrixMut, MatrixRef, Order, Report, Result, Scalar};
 
 #[derive(Debug)]
 pub(super) enum Stored<'a, T> {
@@ -37,6 +37,8 @@ pub struct Cholesky<'a, T> {
     pub(super) conjugated: bool,
     /// Whether A came from the host.
     pub(super) on_host: bool,
+    /// The budget that it was made under.
+    pub(super) gpu_memory: Option<usize>,
     pub(super) report: Report,
 }
 
@@ -182,7 +184,8 @@ impl<T: Scalar> Cholesky<'_, T> {
     }
 
     /// A⁻¹, with both triangles, where A was. It takes twice the work of the factorization, and memory for two
-    /// more matrices. To apply it, [`solve`](Self::solve) is quicker and leaves a smaller residual.
+    /// more matrices; if A came from the host and the GPU lacks that, the CPU inverts. To apply it,
+    /// [`solve`](Self::solve) is quicker and leaves a smaller residual.
     ///
     /// ```
     /// let factor = ferrolve::Device::auto().cholesky(&[[1.0, 1.0], [1.0, 2.0]])?;
@@ -192,20 +195,34 @@ impl<T: Scalar> Cholesky<'_, T> {
     /// ```
     #[doc(alias = "potri")]
     pub fn inverse(&self) -> Result<Matrix<T>> {
-        with_view!(self.lower(), |kernels, l| {
-            let inverse = cholesky::inverse(&kernels.tuned(T::DTYPE, l.rows()), l);
-            inverse.and_then(|inverse| kernels.hand_over(inverse, self.on_host))
+        self.invert(2, |l| {
+            with_view!(l, |kernels, l| {
+                let inverse = cholesky::inverse(&kernels.tuned(T::DTYPE, l.rows()), l);
+                inverse.and_then(|inverse| kernels.hand_over(inverse, self.on_host))
+            })
         })
-        .map_err(|error| error.during("inverse"))
+    }
+
+    /// Runs work that allocates this many more matrices. If A came from the host and they exceed the GPU's budget
+    /// or memory, the CPU does it.
+    fn invert<R>(&self, matrices: usize, work: impl Fn(MatrixRef<'_, T>) -> Result<R>) -> Result<R> {
+        let (l, on_cpu) = (self.lower(), |l: MatrixRef<'_, T>| work(l.to_host()?.view()));
+        // Packed operands take up to one matrix more.
+        let bytes = (matrices + 2) as f64 * (l.rows() as f64).powi(2) * size_of::<T>() as f64;
+        let outcome = match (self.on_host && !l.is_on_host(), self.gpu_memory) {
+            (false, _) => work(l),
+            (_, Some(budget)) if bytes > budget as f64 => on_cpu(l),
+            _ => work(l)
+                .or_else(|error| if error.kind() == ErrorKind::OutOfMemory { on_cpu(l) } else { Err(error) }),
+        };
+        outcome.map_err(|error| error.during("inverse"))
     }
 
     /// The diagonal of A⁻¹, which is real, for half the work and memory of [`inverse`](Self::inverse).
     pub fn inverse_diagonal(&self) -> Result<Vec<f64>> {
-        with_view!(self.lower(), |kernels, l| cholesky::inverse_diagonal(
-            &kernels.tuned(T::DTYPE, l.rows()),
-            l
-        ))
-        .map_err(|error| error.during("inverse"))
+        self.invert(1, |l| {
+            with_view!(l, |kernels, l| cholesky::inverse_diagonal(&kernels.tuned(T::DTYPE, l.rows()), l))
+        })
     }
 
     /// The natural logarithm of det A.

@@ -195,7 +195,13 @@ impl Device {
                 self.run_tuned(a.gpu(), job::<T>(check(a, options)?, 1.0), queue)?;
             report.fall_back(fallback);
             let stored = Stored::Owned(copy.expect("the factor is in a copy"));
-            let factor = Cholesky { stored, conjugated: false, on_host: a.is_on_host(), report };
+            let factor = Cholesky {
+                stored,
+                conjugated: false,
+                on_host: a.is_on_host(),
+                gpu_memory: options.gpu_memory,
+                report,
+            };
             PendingCholesky { factor, status, checked: options.checked, started }.wait()
         };
         let outcome =
@@ -252,7 +258,7 @@ impl Device {
             queued.map_err(|error| error.during("cholesky"))?;
         report.fall_back(fallback);
         let stored = copy.map_or_else(|| Stored::Borrowed(a.into_view()), Stored::Owned);
-        let factor = Cholesky { stored, conjugated: upper, on_host, report };
+        let factor = Cholesky { stored, conjugated: upper, on_host, gpu_memory: options.gpu_memory, report };
         Ok(PendingCholesky { factor, status, checked: options.checked, started })
     }
 

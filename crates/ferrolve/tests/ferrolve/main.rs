@@ -28,5 +28,6 @@ macro_rules! on_devices {
 }
 
 mod api;
+mod general;
 mod kernels;
 mod sparse;

@@ -1,5 +1,6 @@
 //! A table of observations, whose columns are read one by one. Those that are not asked for may hold anything.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::path::Path;
 
@@ -17,6 +18,8 @@ pub struct Columns {
     names: Vec<String>,
     /// The numbers of each, or its first fault.
     columns: Vec<Result<Values>>,
+    /// For each, how many of its cells are numbers, and how many are other things.
+    tallies: Vec<[usize; 2]>,
     /// The line that each row came from.
     lines: Vec<usize>,
     warnings: Vec<String>,
@@ -30,7 +33,8 @@ impl Columns {
             let len = opened.metadata().map_err(bad)?.len();
             read_text(opened, Some(len))
         });
-        text.and_then(|text| Self::parse(&file, Rows::new(&text))).map_err(|error| error.during(&file))
+        text.and_then(|text| Self::parse(&file, Rows::new(&without_certificate(text.as_str()))))
+            .map_err(|error| error.during(&file))
     }
 
     fn parse(file: &str, mut rows: Rows<'_>) -> Result<Self> {
@@ -44,8 +48,8 @@ impl Columns {
             headings.push(row);
         };
         let columns = (0..first.fields).map(|_| Ok(Values::default())).collect();
-        let mut table =
-            Self { file: file.into(), names: Vec::new(), columns, lines: Vec::new(), warnings: Vec::new() };
+        let (tallies, (names, lines, warnings)) = (vec![[0; 2]; first.fields], Default::default());
+        let mut table = Self { file: file.into(), names, columns, tallies, lines, warnings };
         let mut width = table.push(&first, &first, delimiter)?;
         for row in rows {
             width = width.max(table.push(&row, &first, delimiter)?);
@@ -94,11 +98,12 @@ impl Columns {
             return Err(bad_line(row.line, cause));
         }
         for (col, column) in self.columns.iter_mut().enumerate() {
-            let pushed = match (column.as_mut(), row.field(col)) {
-                (Err(_), _) => continue,
-                (Ok(_), "") => Err("the value is missing; fill it in, or delete the row".into()),
-                (Ok(values), cell) => values.push(cell, row.line, delimiter),
-            };
+            let cell = if matches!(row.field(col), "" | "NA") { "NaN" } else { row.field(col) };
+            let pushed = column.as_mut().map_or(Ok(()), |values| values.push(cell, row.line, delimiter));
+            if !cell.eq_ignore_ascii_case("nan") {
+                let is_number = column.is_ok() && pushed.is_ok() || is_number(cell);
+                self.tallies[col][usize::from(!is_number)] += 1;
+            }
             if let Err(cause) = pushed {
                 *column = Err(bad(format_args!("line {}, field {}: {cause}", row.line, col + 1)));
             }
@@ -166,17 +171,52 @@ impl Columns {
         Err(Error::invalid(cause).during(&self.file))
     }
 
-    /// The numbers of a column, counted from 0.
-    pub fn column<T: Scalar>(&self, col: usize) -> Result<Vec<T>> {
+    /// Whether a column has numbers in at least half of the cells that are filled, and in one at least.
+    pub fn is_numeric(&self, col: usize) -> bool {
+        col < self.cols() && self.tallies[col][0] >= self.tallies[col][1].max(1)
+    }
+
+    /// The line that a row came from.
+    pub fn line(&self, row: usize) -> Option<usize> {
+        self.lines.get(row).copied()
+    }
+
+    /// Puts the file, and the column's name if it has one, in front of an error.
+    fn in_column(&self, col: usize, error: Error) -> Error {
+        let name = self.name(col).map(|name| format!("column {}", quoted(name.as_bytes())));
+        name.into_iter().fold(error, Error::during).during(&self.file)
+    }
+
+    /// The numbers of a column, counted from 0, with `None` for an empty cell, an `NA` or a NaN.
+    pub fn column_with_gaps<T: Scalar>(&self, col: usize) -> Result<Vec<Option<T>>> {
         let narrow = |values: &Values, row| {
-            number::narrow(values.at(row)).map_err(|why| bad_line(self.lines[row], why))
+            let value = Some(values.at(row)).filter(|value| !value.is_nan());
+            value.map(number::narrow).transpose().map_err(|why| bad_line(self.lines[row], why))
         };
         let column = match self.columns.get(col) {
             Some(Ok(values)) => (0..self.rows()).map(|row| narrow(values, row)).collect(),
             Some(Err(fault)) => Err(fault.clone()),
             None => Err(Error::invalid(format!("the table has only {} columns", self.cols()))),
         };
-        column.map_err(|error| error.during(&self.file))
+        column.map_err(|error| self.in_column(col, error))
+    }
+
+    /// The same, where a gap is an error.
+    pub fn column<T: Scalar>(&self, col: usize) -> Result<Vec<T>> {
+        let gap = |line| {
+            let cause = "the value is missing; fill it in, or delete the row";
+            self.in_column(col, bad(format_args!("line {line}, field {}: {cause}", col + 1)))
+        };
+        let cells = self.column_with_gaps(col)?.into_iter().zip(&self.lines);
+        cells.map(|(cell, line)| cell.ok_or_else(|| gap(line))).collect()
+    }
+}
+
+/// One of NIST's reference sets has a page of certified values, and then its names after `Data:`.
+fn without_certificate(text: &str) -> Cow<'_, str> {
+    match text.rsplit_once("\nData:").filter(|_| text.starts_with("NIST/ITL StRD")) {
+        Some((page, table)) => ("\n".repeat(page.split('\n').count()) + table).into(),
+        None => text.into(),
     }
 }
 

@@ -74,6 +74,10 @@ fn solutions_and_their_reports(device: &Device, cases: &mut Cases) {
     }
 }
 
+fn by_cholesky() -> SolveOptions {
+    SolveOptions::new().method(Method::Cholesky)
+}
+
 fn bad_matrices_are_refused(device: &Device, cases: &mut Cases) {
     use ErrorKind::{NotFinite, NotHermitian, NotPositiveDefinite};
     for dtype in DTYPES {
@@ -100,14 +104,18 @@ fn bad_matrices_are_refused(device: &Device, cases: &mut Cases) {
             for columns in [0, 1] {
                 cases.check(format!("{dtype} {value} at {place:?}, {columns} columns"), || {
                     let b = matrices::random(dtype, 150, columns, 2);
-                    refused(solve(device, dtype, &a, &b, &SolveOptions::new()), kind, words).map(drop)
+                    refused(solve(device, dtype, &a, &b, &by_cholesky()), kind, words).map(drop)
                 });
             }
         }
     }
     cases.check("a 2 x 2 of ones", || {
-        refused(device.solve(&[[1.0; 2]; 2], &[1.0; 2]), NotPositiveDefinite, "solve: the matrix is not")
-            .map(drop)
+        refused(
+            device.solve_with(&[[1.0; 2]; 2], &[1.0; 2], &by_cholesky()),
+            NotPositiveDefinite,
+            "solve: the matrix is not",
+        )
+        .map(drop)
     });
 }
 
@@ -252,10 +260,12 @@ fn a_solution_lost_to_scaling_warns_unasked(device: &Device, cases: &mut Cases) 
 fn overflow_from_a_finite_matrix_is_indefiniteness(device: &Device, cases: &mut Cases) {
     use ErrorKind::{NotFinite, NotPositiveDefinite};
     let (a, b) = ([[1.0, 1e200], [1e200, 1.0]], [1.0; 2]);
-    cases.check("solve", || refused(device.solve(&a, &b), NotPositiveDefinite, "pivot 2 of 2").map(drop));
+    cases.check("solve", || {
+        refused(device.solve_with(&a, &b, &by_cholesky()), NotPositiveDefinite, "pivot 2 of 2").map(drop)
+    });
     for triangle in [Triangle::Lower, Triangle::Upper] {
         cases.check(format!("{triangle:?}"), || {
-            let options = SolveOptions::new().triangle(triangle);
+            let options = by_cholesky().triangle(triangle);
             refused(device.solve_with(&a, &b, &options), NotPositiveDefinite, "pivot 2 of 2")?;
             let infinite = [[1.0, f64::INFINITY], [f64::INFINITY, 1.0]];
             refused(device.solve_with(&infinite, &b, &options), NotFinite, "pivot 2 of 2")?;

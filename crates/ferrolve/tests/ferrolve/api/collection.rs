@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use ferrolve::io::Source;
-use ferrolve::{Device, Dtype, ErrorKind, Scalar, SolveOptions, c64};
+use ferrolve::{Device, Dtype, ErrorKind, Method, Scalar, SolveOptions, c64};
 use ferrolve_testkit::{Cases, Verdict, ensure, matrices, needs, ratios, wide, with_scalar};
 
 use super::support::Devices;
@@ -69,7 +69,7 @@ fn check_matrix<T: Scalar>(device: &Device, path: &Path, is_beyond: bool) -> Ver
     let exact: Vec<c64> = (0..n).map(|i| random[(i, 0)] / units[i]).collect();
     let b: Vec<T> = times(&exact).into_iter().map(T::from_c64).collect();
 
-    let solution = match device.solve(&a, &b) {
+    let solution = match device.solve_with(&a, &b, &SolveOptions::new().method(Method::Cholesky)) {
         Err(error) if is_beyond && error.kind() == ErrorKind::NotPositiveDefinite => return Ok(()),
         outcome => outcome?,
     };

@@ -1,7 +1,8 @@
 //! Refinement, jitter, inverses and the schedules for host matrices, through the public API.
 
 use ferrolve::{
-    CholeskyOptions, Device, Dtype, ErrorKind, Refine, Schedule, SolveOptions, Triangle, Warning, c32, c64,
+    CholeskyOptions, Device, Dtype, ErrorKind, Method, Refine, Schedule, SolveOptions, Triangle, Warning,
+    c32, c64,
 };
 use ferrolve_testkit::matrices::{self, Family};
 use ferrolve_testkit::{Cases, Verdict, Wide, ensure, ratios, wide};
@@ -17,7 +18,7 @@ on_devices!(Devices; cpu, auto, gpu; [
 ]);
 
 fn refining() -> SolveOptions {
-    SolveOptions::new().refine(Refine::Always)
+    SolveOptions::new().method(Method::Cholesky).refine(Refine::Always)
 }
 
 fn refinement_is_reported_and_so_is_its_failure(device: &Device, cases: &mut Cases) {
@@ -170,6 +171,7 @@ mod from_host {
             let report = factor.report();
             ensure!(report.schedule == Some(expected) && report.fallback.is_none(), "{report:?}");
             ratios::check_solve(Dtype::C32, &a, &widen(factor.solve(&rhs)?.view())?, &b)?;
+            ratios::check_inverse(Dtype::C32, &a, &widen(factor.inverse()?.view())?)?;
         }
         ratios::check_factor(Dtype::C32, &a, &wide::lower(&wide::adjoint(&widen(given.view())?)))
     }

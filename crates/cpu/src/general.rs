@@ -1,0 +1,151 @@
+//! Solves by faer, and permutations, scalings and reductions on rayon.
+
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place_with_conj, solve_unit_lower_triangular_in_place_with_conj,
+};
+use ferrolve_core::kernels::{Diagonal, GeneralKernels, Norm};
+use ferrolve_core::{HostMatrix, Order, Result, Scalar, View, ViewMut};
+use rayon::prelude::*;
+
+use crate::Cpu;
+use crate::bridge::{exclusive, instantiated, parallelism, shared, widened};
+
+/// Fewer entries than this are not worth a thread.
+const TASK_ENTRIES: usize = 1 << 15;
+/// The columns of a row-major matrix that one task reduces.
+const STRIP: usize = 256;
+/// Sums that are kept apart, so that they fill a vector register.
+const LANES: usize = 8;
+
+instantiated! {
+    fn solve(l: View, x: ViewMut; diagonal: Diagonal) -> () {
+        let par = parallelism(l.rows() * l.rows() / 2 * x.cols());
+        let (l, conj) = shared(l);
+        match diagonal {
+            Diagonal::Unit => solve_unit_lower_triangular_in_place_with_conj(l, conj, exclusive(x), par),
+            Diagonal::Stored => solve_lower_triangular_in_place_with_conj(l, conj, exclusive(x), par),
+        }
+    }
+}
+
+instantiated! {
+    /// The Frobenius norm.
+    pub fn length(a: View;) -> f64 {
+        widened::<T>(shared(a).0.norm_l2())
+    }
+}
+
+/// The columns of a task.
+fn columns_per_task(rows: usize) -> usize {
+    TASK_ENTRIES.div_ceil(rows.max(1))
+}
+
+/// Calls `work` with each column and its number, on all threads if there are many entries.
+pub fn each_column<T: Scalar>(a: ViewMut<'_, T>, work: impl Fn(usize, ViewMut<'_, T>) + Sync) {
+    fn halves<T: Scalar>(
+        mut a: ViewMut<'_, T>,
+        first: usize,
+        work: &(impl Fn(usize, ViewMut<'_, T>) + Sync),
+    ) {
+        let (rows, cols) = (a.rows(), a.cols());
+        if cols <= columns_per_task(rows) {
+            return (0..cols).for_each(|col| work(first + col, a.reborrow().block(0..rows, col..col + 1)));
+        }
+        let (left, right) = a.split_cols(cols / 2);
+        rayon::join(|| halves(left, first, work), || halves(right, first + cols / 2, work));
+    }
+    halves(a, 0, &work);
+}
+
+/// |x|, by way of `hypot` only where the square is out of range.
+#[inline]
+fn magnitude<T: Scalar>(x: T) -> f64 {
+    let square = x.to_c64().norm_sqr();
+    if T::DTYPE.is_complex() && square.is_normal() { square.sqrt() } else { x.magnitude() }
+}
+
+fn reduce_columns<T: Scalar>(
+    a: View<'_, T>,
+    scale: impl Fn(usize) -> f64 + Sync,
+    add: impl Fn(f64, f64) -> f64 + Sync,
+) -> Vec<f64> {
+    let (rows, mut norms) = (a.rows(), vec![0.0; a.cols()]);
+    if a.cols() > 1 && a.layout().order() == Order::RowMajor {
+        norms.par_chunks_mut(STRIP).enumerate().for_each(|(strip, norms)| {
+            for row in 0..rows {
+                for (col, norm) in (strip * STRIP..).zip(norms.iter_mut()) {
+                    *norm = add(*norm, scale(row) * magnitude(a.at(row, col)));
+                }
+            }
+        });
+        return norms;
+    }
+    norms.par_iter_mut().enumerate().with_min_len(columns_per_task(rows)).for_each(|(col, norm)| {
+        let runs = a.column_slice(0..rows, col).unwrap_or_default().as_chunks::<LANES>().0;
+        let mut lanes = [0.0; LANES];
+        for (first, run) in (0..).step_by(LANES).zip(runs) {
+            (0..LANES).for_each(|i| lanes[i] = add(lanes[i], scale(first + i) * magnitude(run[i])));
+        }
+        let rest = (runs.len() * LANES..rows).map(|row| scale(row) * magnitude(a.at(row, col)));
+        *norm = lanes.into_iter().chain(rest).fold(0.0, &add);
+    });
+    norms
+}
+
+fn filled<T: Scalar>(
+    rows: usize,
+    cols: usize,
+    entry: impl Fn(usize, usize) -> T + Sync,
+) -> Result<HostMatrix<T>> {
+    let mut matrix = HostMatrix::zeros(rows, cols, Order::ColumnMajor)?;
+    each_column(matrix.view_mut(), |col, mut to| (0..rows).for_each(|row| to[(row, 0)] = entry(row, col)));
+    Ok(matrix)
+}
+
+impl GeneralKernels for Cpu {
+    fn solve_triangle<T: Scalar>(&self, l: View<'_, T>, diagonal: Diagonal, x: ViewMut<'_, T>) -> Result<()> {
+        if !x.layout().is_empty() {
+            solve(l, x, diagonal);
+        }
+        Ok(())
+    }
+
+    fn gather_rows<T: Scalar>(&self, a: View<'_, T>, order: &[usize]) -> Result<HostMatrix<T>> {
+        filled(order.len(), a.cols(), |row, col| a.at(order[row], col))
+    }
+
+    fn scale<T: Scalar>(&self, a: ViewMut<'_, T>, rows: Option<&[f64]>, cols: Option<&[f64]>) -> Result<()> {
+        let at = |scales: Option<&[f64]>, i: usize| scales.map_or(1.0, |scales| scales[i]);
+        each_column(a, |col, mut a| {
+            for row in 0..a.rows() {
+                a[(row, 0)] = T::from_c64(a[(row, 0)].to_c64() * at(rows, row) * at(cols, col));
+            }
+        });
+        Ok(())
+    }
+
+    fn column_norms<T: Scalar>(&self, a: View<'_, T>, rows: Option<&[f64]>, norm: Norm) -> Result<Vec<f64>> {
+        // `f64::max` would hide a NaN.
+        let larger = |most: f64, next: f64| if next > most || next.is_nan() { next } else { most };
+        let sum = |sum: f64, next: f64| sum + next;
+        Ok(match (rows, norm) {
+            (None, Norm::One) => reduce_columns(a, |_| 1.0, sum),
+            (None, Norm::Max) => reduce_columns(a, |_| 1.0, larger),
+            (Some(scales), Norm::One) => reduce_columns(a, |row| scales[row], sum),
+            (Some(scales), Norm::Max) => reduce_columns(a, |row| scales[row], larger),
+        })
+    }
+
+    fn column_lengths<T: Scalar>(&self, a: View<'_, T>) -> Result<Vec<f64>> {
+        let columns = (0..a.cols()).into_par_iter().with_min_len(columns_per_task(a.rows()));
+        Ok(columns.map(|col| length(a.block(0..a.rows(), col..col + 1))).collect())
+    }
+
+    fn convert<T: Scalar, U: Scalar>(&self, a: View<'_, T>) -> Result<HostMatrix<U>> {
+        filled(a.rows(), a.cols(), |row, col| U::from_c64(a.at(row, col).to_c64()))
+    }
+
+    fn is_symmetric<T: Scalar>(&self, a: View<'_, T>) -> Result<bool> {
+        Ok((0..a.cols()).into_par_iter().all(|j| (j + 1..a.rows()).all(|i| a.at(i, j) == a.at(j, i))))
+    }
+}

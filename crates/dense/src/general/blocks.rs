@@ -1,0 +1,109 @@
+//! Products, triangles and copies of whole blocks, of any size from 0 up.
+
+use ferrolve_core::kernels::{Backend, Buffer, Diagonal, Factors, GeneralKernels, Operand, Update};
+use ferrolve_core::{Order, Part, Result, Scalar, View, ViewMut, c64};
+
+use crate::triangular::Form;
+
+/// The entries, column after column.
+pub fn entries<K: Backend, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<Vec<c64>> {
+    Ok(kernels.to_host(a)?.as_slice().iter().map(|entry| entry.to_c64()).collect())
+}
+
+/// A column-major copy.
+pub fn copy<K: Backend, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<K::Buffer<T>> {
+    kernels.duplicate(a, Part::All, Order::ColumnMajor)
+}
+
+/// A triangle or trapezoid, with zeros for the rest.
+pub fn triangle<K: Backend, T: Scalar>(
+    kernels: &K,
+    a: View<'_, T, K::Space>,
+    part: Part,
+) -> Result<K::Buffer<T>> {
+    let mut copy = kernels.zeros(a.rows(), a.cols(), Order::ColumnMajor)?;
+    kernels.copy(a, copy.view_mut(), part)?;
+    Ok(copy)
+}
+
+fn with_unit_diagonal<K: Backend, T: Scalar>(kernels: &K, mut a: K::Buffer<T>) -> Result<K::Buffer<T>> {
+    let diagonal = a.view_mut().diagonal();
+    let ones = kernels.upload(View::column(&vec![T::from_f64(1.0); diagonal.rows()]), Part::All)?;
+    kernels.copy(ones.view(), diagonal, Part::All)?;
+    Ok(a)
+}
+
+/// What is below the diagonal, with ones on it and zeros above.
+pub fn unit_lower<K: Backend, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<K::Buffer<T>> {
+    with_unit_diagonal(kernels, triangle(kernels, a, Part::Lower)?)
+}
+
+/// The first columns of an identity.
+pub fn identity<K: Backend, T: Scalar>(kernels: &K, rows: usize, cols: usize) -> Result<K::Buffer<T>> {
+    with_unit_diagonal(kernels, kernels.zeros(rows, cols, Order::ColumnMajor)?)
+}
+
+/// A above B.
+pub fn stacked<K: Backend, T: Scalar>(
+    kernels: &K,
+    [a, b]: [View<'_, T, K::Space>; 2],
+) -> Result<K::Buffer<T>> {
+    let mut both = kernels.allocate(a.rows() + b.rows(), a.cols(), Order::ColumnMajor)?;
+    let (top, bottom) = both.view_mut().split_rows(a.rows());
+    kernels.copy(a, top, Part::All)?;
+    kernels.copy(b, bottom, Part::All)?;
+    Ok(both)
+}
+
+/// C -= X Y.
+pub fn subtract<K: GeneralKernels, T: Scalar>(
+    kernels: &K,
+    c: ViewMut<'_, T, K::Space>,
+    x: View<'_, T, K::Space>,
+    y: View<'_, T, K::Space>,
+) -> Result<()> {
+    if x.cols() == 0 {
+        return Ok(());
+    }
+    kernels.multiply(Factors::new(Operand::all(x), Operand::all(y.adjoint())), c, Part::All, Update::Subtract)
+}
+
+/// X Y.
+pub fn product<K: GeneralKernels, T: Scalar>(
+    kernels: &K,
+    x: View<'_, T, K::Space>,
+    y: View<'_, T, K::Space>,
+) -> Result<K::Buffer<T>> {
+    let mut c = kernels.zeros(x.rows(), y.cols(), Order::ColumnMajor)?;
+    if x.cols() > 0 {
+        let factors = Factors::new(Operand::all(x), Operand::all(y.adjoint()));
+        kernels.multiply(factors, c.view_mut(), Part::All, Update::Overwrite)?;
+    }
+    Ok(c)
+}
+
+/// B − A X.
+pub fn residual<K: GeneralKernels, T: Scalar>(
+    kernels: &K,
+    a: View<'_, T, K::Space>,
+    x: View<'_, T, K::Space>,
+    b: View<'_, T, K::Space>,
+) -> Result<K::Buffer<T>> {
+    let mut r = copy(kernels, b)?;
+    subtract(kernels, r.view_mut(), a, x)?;
+    Ok(r)
+}
+
+/// X = U⁻¹ X or U⁻ᴴ X, for the upper triangle U.
+pub fn solve_upper<K: GeneralKernels, T: Scalar>(
+    kernels: &K,
+    u: View<'_, T, K::Space>,
+    diagonal: Diagonal,
+    form: Form,
+    x: ViewMut<'_, T, K::Space>,
+) -> Result<()> {
+    match form {
+        Form::Plain => kernels.solve_triangle(u.reversed(), diagonal, x.rows_reversed()),
+        Form::Adjoint => kernels.solve_triangle(u.adjoint(), diagonal, x),
+    }
+}

@@ -1,0 +1,146 @@
+//! min ‖B − A X‖, and among those solutions the one of least norm.
+//!
+//! The work is on Â = A C, whose columns have lengths near 1, so that the rank does not depend on their units.
+
+mod inverse;
+mod normal;
+mod rank;
+
+use ferrolve_core::kernels::{Backend, Buffer, Norm, Precision, QrKernels};
+use ferrolve_core::{Error, ErrorKind, HostMatrix, Result, Scalar, View};
+pub use inverse::Inverse;
+pub(crate) use rank::estimate;
+pub use rank::{Spectrum, default_tolerance};
+
+use crate::accuracy::Roundoff;
+use crate::general::scaling::{exponent, normalizer, restore};
+use crate::general::{blocks, finite_norms, largest, permutation};
+use crate::qr::{self, Reduced};
+
+/// How to go about it.
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    /// The share of Â's largest singular value up to which one counts as zero.
+    pub tolerance: f64,
+    /// Whether to factor Âᴴ Â instead of Â.
+    pub normal_equations: bool,
+}
+
+/// A checked solution.
+pub struct Solved<K: QrKernels, T: Scalar> {
+    /// X.
+    pub x: HostMatrix<T>,
+    /// The length of each column of B − A X.
+    pub residual_norms: Vec<f64>,
+    /// That of Â.
+    pub spectrum: Spectrum,
+    /// The largest ‖Âᴴ r‖ / (‖Â‖ (‖Â‖ ‖y‖ + ‖b‖)), where x = C y.
+    pub backward_error: f64,
+    /// How much a backward error can grow in y: κ, and κ² times the residual's share.
+    pub sensitivity: f64,
+    /// What the covariance comes from.
+    pub inverse: Inverse<K, T>,
+}
+
+/// Column-major copies of A and B, with each row times the root of its weight.
+pub fn weighted<K: QrKernels, T: Scalar>(
+    kernels: &K,
+    [a, b]: [View<'_, T, K::Space>; 2],
+    weights: Option<&[f64]>,
+) -> Result<[K::Buffer<T>; 2]> {
+    let Some(weights) = weights else { return Ok([blocks::copy(kernels, a)?, blocks::copy(kernels, b)?]) };
+    // Reflectors keep light rows accurate if the heavy ones come first.
+    let order = permutation::descending(weights);
+    let roots: Vec<f64> = order.iter().map(|&row| weights[row].sqrt()).collect();
+    let copy = |m, what| {
+        finite_norms(kernels, m, Norm::Max, what)?;
+        let mut copy = kernels.gather_rows(m, &order)?;
+        kernels.scale(copy.view_mut(), Some(&roots), None).map(|()| copy)
+    };
+    Ok([copy(a, "the matrix")?, copy(b, "the right-hand side")?])
+}
+
+/// Brings the length of each column to between 1 and 2, and returns the powers of two that do so.
+pub(crate) fn normalize<K: QrKernels, T: Scalar>(
+    kernels: &K,
+    a: &mut K::Buffer<T>,
+    what: &str,
+) -> Result<Vec<f64>> {
+    let lengths = kernels.column_lengths(a.view())?;
+    if !lengths.iter().all(|length| length.is_finite()) {
+        finite_norms(kernels, a.view(), Norm::Max, what)?;
+        let message = format!("a column of {what} is too long for {}; scale it down", T::DTYPE);
+        return Err(Error::new(ErrorKind::Inaccurate, message));
+    }
+    let scales: Vec<f64> = lengths.into_iter().map(normalizer).collect();
+    kernels.scale(a.view_mut(), None, Some(&scales))?;
+    Ok(scales)
+}
+
+/// The right inverse, the spectrum, and the solution Y of the scaled problem.
+type Found<K, T> = (Inverse<K, T>, Spectrum, <K as Backend>::Buffer<T>);
+
+fn by_qr<K: QrKernels, T: Scalar>(
+    kernels: &K,
+    [a, b]: [View<'_, T, K::Space>; 2],
+    scales: Vec<f64>,
+    tolerance: f64,
+) -> Result<Found<K, T>> {
+    // A square triangle T has the singular values of Â: Â = Q T if it is tall, and Tᴴ Qᴴ if it is wide.
+    let is_tall = a.rows() >= a.cols();
+    let Reduced { r, c } = if is_tall {
+        qr::reduce(kernels, a, b)?
+    } else {
+        qr::reduce(kernels, a.adjoint(), a.adjoint().block(0..a.cols(), 0..0))?
+    };
+    let (spectrum, range) = rank::decide(kernels, r.view(), is_tall, tolerance)?;
+    let (rows, rhs) = if is_tall { (r.view(), c.view()) } else { (a, b) };
+    let (inverse, rhs) = match range {
+        None if is_tall => (Inverse::of_triangle(r, scales), c),
+        None => (Inverse::of_rows(kernels, rows, scales)?, blocks::copy(kernels, rhs)?),
+        // Only the equations along the leading left singular vectors are kept.
+        Some(u) => {
+            let kept = |m| blocks::product(kernels, u.view().adjoint(), m);
+            (Inverse::of_rows(kernels, kept(rows)?.view(), scales)?, kept(rhs)?)
+        }
+    };
+    let y = inverse.apply(kernels, rhs.view())?;
+    Ok((inverse, spectrum, y))
+}
+
+/// Solves for column-major copies of A and B, and checks the answer.
+pub fn solve<K: QrKernels, T: Scalar>(
+    kernels: &K,
+    mut a: K::Buffer<T>,
+    mut b: K::Buffer<T>,
+    settings: Settings,
+) -> Result<Solved<K, T>> {
+    let (scales, lifts) =
+        (normalize(kernels, &mut a, "the matrix")?, normalize(kernels, &mut b, "the right-hand side")?);
+    let problem @ [a, b] = [a.view(), b.view()];
+    let (inverse, spectrum, y) = if settings.normal_equations {
+        normal::solve(kernels, problem, scales)?
+    } else {
+        by_qr(kernels, problem, scales, settings.tolerance)?
+    };
+
+    let r = blocks::residual(kernels, a, y.view(), b)?;
+    let gradient = blocks::product(kernels, a.adjoint(), r.view())?;
+    let [y_norms, b_norms, r_norms, gradient_norms] =
+        [y.view(), b, r.view(), gradient.view()].map(|m| kernels.column_lengths(m));
+    let sizes: Vec<f64> = y_norms?.iter().zip(b_norms?).map(|(y, b)| spectrum.largest * y + b).collect();
+    let share = |norms: &[f64]| {
+        largest(norms.iter().zip(&sizes).map(|(&norm, size)| if norm == 0.0 { 0.0 } else { norm / size }))
+    };
+    let (r_norms, backward_error) = (r_norms?, share(&gradient_norms?) / spectrum.largest.max(1.0));
+    // What was cut off with the small singular values is no fault.
+    Roundoff::new(T::DTYPE, Precision::Full)
+        .accept(backward_error - spectrum.dropped, a.rows().max(a.cols()))?;
+
+    let y = kernels.to_host(y.view())?;
+    let power = |row: usize, col: usize| exponent(inverse.scales()[row]) - exponent(lifts[col]);
+    let x = restore(&y, b.cols(), power)?;
+    let residual_norms = r_norms.iter().zip(&lifts).map(|(norm, lift)| norm / lift).collect();
+    let sensitivity = spectrum.condition * (1.0 + spectrum.condition * share(&r_norms));
+    Ok(Solved { x, residual_norms, spectrum, backward_error, sensitivity, inverse })
+}

@@ -1,0 +1,137 @@
+//! Linear and polynomial regression, with its statistics.
+
+use std::time::Instant;
+
+use ferrolve_core::View;
+use ferrolve_core::kernels::Norm;
+use ferrolve_cpu::Cpu;
+use ferrolve_dense::general::finite_norms;
+use ferrolve_dense::regression::Model;
+
+use super::least_squares::{count_observations, report};
+use crate::{Device, Error, Matrix, MatrixRef, Method, Report, Result};
+
+/// What to fit. By default there is an intercept, each predictor enters as it is, and all rows count the same.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct FitOptions<'a> {
+    intercept: bool,
+    degree: usize,
+    weights: Option<&'a [f64]>,
+}
+
+impl Default for FitOptions<'_> {
+    fn default() -> Self {
+        Self { intercept: true, degree: 1, weights: None }
+    }
+}
+
+impl<'a> FitOptions<'a> {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether the first coefficient is a constant's.
+    pub fn intercept(self, intercept: bool) -> Self {
+        Self { intercept, ..self }
+    }
+
+    /// Fits a polynomial of this degree in the one predictor.
+    pub fn degree(self, degree: usize) -> Self {
+        Self { degree, ..self }
+    }
+
+    /// Minimizes Σ wᵢ rᵢ². A row of weight zero is no observation.
+    pub fn weights(self, weights: &'a [f64]) -> Self {
+        Self { weights: Some(weights), ..self }
+    }
+}
+
+/// A regression. With no degree of freedom, the deviation, the standard errors and the covariance are NaN.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Fit {
+    /// The intercept, then one for each predictor or power. If several fit equally well, they are the shortest.
+    pub coefficients: Vec<f64>,
+    /// Those of the coefficients.
+    pub standard_errors: Vec<f64>,
+    /// That of the coefficients.
+    pub covariance: Matrix<f64>,
+    /// The share of the response's variation that is explained: about its mean, or with no intercept about zero.
+    /// It is NaN if there is no variation.
+    pub r_squared: f64,
+    /// The estimated standard deviation of an observation of weight 1.
+    pub residual_deviation: f64,
+    /// The number of independent terms.
+    pub rank: usize,
+    /// The observations, less the rank.
+    pub degrees_of_freedom: usize,
+    /// How it was found, and how good it is.
+    pub report: Report,
+}
+
+impl Device {
+    /// Fits a response to the columns of `predictors`. It forms powers and residuals in twice the precision, so it
+    /// is slower than [`least_squares`](Self::least_squares), and keeps about as many digits as the data allow.
+    ///
+    /// ```
+    /// use ferrolve::{Device, FitOptions};
+    ///
+    /// let (x, y) = ([0.0, 1.0, 2.0, 3.0], [1.0, 6.0, 17.0, 34.0]);
+    /// let fit = Device::auto().fit(&x, &y, &FitOptions::new().degree(2))?;
+    /// assert_eq!((fit.coefficients, fit.r_squared), (vec![1.0, 2.0, 3.0], 1.0));
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
+    pub fn fit<'a>(
+        &self,
+        predictors: impl Into<MatrixRef<'a, f64>>,
+        response: &[f64],
+        options: &FitOptions<'_>,
+    ) -> Result<Fit> {
+        self.on_cpu(predictors.into())
+            .and_then(|predictors| fit(predictors, response, options))
+            .map_err(|error| error.during("fit"))
+    }
+}
+
+fn fit(
+    predictors: View<'_, f64>,
+    response: &[f64],
+    &FitOptions { intercept, degree, weights }: &FitOptions<'_>,
+) -> Result<Fit> {
+    let (started, rows, model) =
+        (Instant::now(), response.len(), Model { predictors, response, weights, intercept, degree });
+    let observations = weights.map_or(Ok(rows), |weights| count_observations(weights, rows))?;
+    let fault = match model.terms() {
+        _ if predictors.rows() != rows => {
+            Some(format!("the predictors have {} rows, but the response has {rows}", predictors.rows()))
+        }
+        _ if degree != 1 && predictors.cols() != 1 => {
+            Some(format!("a polynomial has one predictor, not {}", predictors.cols()))
+        }
+        0 => Some("there is no predictor and no intercept".into()),
+        terms if terms > observations => {
+            Some(format!("{terms} coefficients need as many observations, and there are {observations}"))
+        }
+        _ => None,
+    };
+    fault.map_or(Ok(()), |fault| Err(Error::invalid(fault)))?;
+    finite_norms(&Cpu, predictors, Norm::Max, "a predictor")?;
+    finite_norms(&Cpu, View::column(response), Norm::Max, "the response")?;
+
+    let (fitted, plain) = model.fit(&Cpu)?;
+    // Twice the precision takes κ² out of the error, but is used only at full rank.
+    let is_sharpened = plain.spectrum.rank == model.terms();
+    let sensitivity = if is_sharpened { plain.spectrum.condition } else { plain.sensitivity };
+    Ok(Fit {
+        coefficients: fitted.coefficients,
+        standard_errors: fitted.standard_errors,
+        covariance: Matrix::on_host(fitted.covariance),
+        r_squared: fitted.r_squared,
+        residual_deviation: fitted.deviation,
+        rank: plain.spectrum.rank,
+        degrees_of_freedom: fitted.freedom,
+        report: Report { time: started.elapsed(), ..report(Method::Qr, &plain, observations, sensitivity) },
+    })
+}
