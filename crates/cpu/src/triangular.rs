@@ -3,7 +3,7 @@
 use faer::linalg::matmul::triangular::{BlockStructure, matmul_with_conj};
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place_with_conj;
 use faer::{Accum, Conj};
-use ferrolve_core::kernels::{Measure, TriangularKernels, Update};
+use ferrolve_core::kernels::{Measure, TriangularKernels, Update, mirrors};
 use ferrolve_core::{Order, Result, Scalar, View, ViewMut};
 use rayon::prelude::*;
 
@@ -79,9 +79,7 @@ impl TriangularKernels for Cpu {
         const SQUARE: usize = 16;
         let n = a.rows();
         let roots: Vec<f64> = (0..n).map(|i| a.at(i, i).magnitude().sqrt()).collect();
-        let agree = |i: usize, j: usize| {
-            (a.at(i, j) - a.at(j, i).conjugate()).magnitude() <= tolerance * roots[i] * roots[j]
-        };
+        let agree = |i: usize, j: usize| mirrors([a.at(i, j), a.at(j, i)], [roots[i], roots[j]], tolerance);
         let first_in_strip = |left: usize| {
             let mut first = None::<(usize, usize)>;
             for top in (left..n).step_by(SQUARE) {

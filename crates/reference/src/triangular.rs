@@ -1,6 +1,6 @@
 //! The twins of the triangular kernels. Sums are kept in the widest type.
 
-use ferrolve_core::kernels::{Measure, TriangularKernels, Update};
+use ferrolve_core::kernels::{Measure, TriangularKernels, Update, mirrors};
 use ferrolve_core::{Result, Scalar, View, ViewMut, c64};
 
 use crate::Reference;
@@ -47,7 +47,7 @@ impl TriangularKernels for Reference {
 
     fn first_asymmetry<T: Scalar>(&self, a: View<'_, T>, tolerance: f64) -> Result<Option<(usize, usize)>> {
         let root = |i| a.at(i, i).magnitude().sqrt();
-        let agree = |i, j| (a.at(i, j) - a.at(j, i).conjugate()).magnitude() <= tolerance * root(i) * root(j);
+        let agree = |i, j| mirrors([a.at(i, j), a.at(j, i)], [root(i), root(j)], tolerance);
         Ok((0..a.rows()).flat_map(|j| (j..a.rows()).map(move |i| (i, j))).find(|&(i, j)| !agree(i, j)))
     }
 }

@@ -27,7 +27,7 @@ pub use lu::LuKernels;
 pub use product::{Factors, Operand, ProductKernels};
 pub use qr::{QrKernels, QrSizes};
 pub use spmv::{Hardware, Mirror, Product, SpmvKernels, Storage, Values};
-pub use triangular::{Measure, TriangularKernels, Update};
+pub use triangular::{Measure, TriangularKernels, Update, mirrors};
 
 /// All that the dense algorithms on one matrix ask of a back end.
 pub trait DenseKernels: CholeskyKernels + HermitianKernels + ProductKernels {}

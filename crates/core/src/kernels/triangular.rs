@@ -42,11 +42,25 @@ pub trait TriangularKernels: Backend {
     /// The sum along each row of L.
     fn lower_row_sums<T: Scalar>(&self, l: View<'_, T, Self::Space>, measure: Measure) -> Result<Vec<f64>>;
 
-    /// The first (i, j) with i ≥ j, column by column, at which |aᵢⱼ − conj(aⱼᵢ)| ≤ tolerance √|aᵢᵢ aⱼⱼ|
-    /// does not hold. This one reads both triangles.
+    /// The first (i, j) with i ≥ j, column by column, at which [`mirrors`] does not hold. This one reads both
+    /// triangles.
     fn first_asymmetry<T: Scalar>(
         &self,
         a: View<'_, T, Self::Space>,
         tolerance: f64,
     ) -> Result<Option<(usize, usize)>>;
+}
+
+/// Whether aᵢⱼ is the conjugate of aⱼᵢ but for rounding, given √|aᵢᵢ| and √|aⱼⱼ|.
+///
+/// Rounding leaves a gap in proportion to the roots' product, or to the entries. But a huge diagonal entry, such as a
+/// penalty, must not excuse a whole entry of the other row, so half of the digits have to agree without its help.
+#[inline]
+pub fn mirrors<T: Scalar>([lower, upper]: [T; 2], [left, right]: [f64; 2], tolerance: f64) -> bool {
+    let gap = (lower - upper.conjugate()).magnitude();
+    gap == 0.0 || {
+        let size = lower.magnitude().min(upper.magnitude());
+        gap <= tolerance * size.max(left * right)
+            && gap <= tolerance.sqrt() * size.max(left.min(right).powi(2))
+    }
 }

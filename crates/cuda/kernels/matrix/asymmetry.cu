@@ -1,6 +1,14 @@
-// Finds the first (row, col) of the lower triangle, column by column, at which
-// |a_ij - conj(a_ji)| <= tolerance sqrt(|a_ii| |a_jj|) fails. One block a square; bound by bytes.
+// Finds the first (row, col) of the lower triangle, column by column, that its mirror image disagrees with.
+// One block a square; bound by bytes.
 #include "matrix/square.cuh"
+
+// The twin of `mirrors` in the core crate.
+inline bool mirrors(T lower, T upper, double left, double right, double tolerance) {
+  double gap = magnitude(lower - conjugate(upper));
+  if (gap == 0) return true;
+  double size = fmin(magnitude(lower), magnitude(upper)), lesser = fmin(left, right);
+  return gap <= tolerance * fmax(size, left * right) && gap <= sqrt(tolerance) * fmax(size, lesser * lesser);
+}
 
 // `first` starts as all ones, and ends as col << 32 | row.
 extern "C" __global__ void __launch_bounds__(WORKERS) asymmetry(Matrix a, double tolerance, u64* first) {
@@ -15,8 +23,8 @@ extern "C" __global__ void __launch_bounds__(WORKERS) asymmetry(Matrix a, double
   mirror.load(a.from(left, top));
   in_storage_order(a, [&](int row, int col) {
     if (top + row < left + col || top + row >= a.rows) return;
-    double gap = magnitude(a.read(top + row, left + col) - conjugate(mirror.at[col][row]));
+    bool agree = mirrors(a.read(top + row, left + col), mirror.at[col][row], roots[0][row], roots[1][col], tolerance);
     u64 place = u64(left + col) << 32 | u32(top + row);
-    if (!(gap <= tolerance * roots[0][row] * roots[1][col]) && place < *static_cast<volatile u64*>(first)) atomicMin(first, place);
+    if (!agree && place < *static_cast<volatile u64*>(first)) atomicMin(first, place);
   });
 }

@@ -137,10 +137,17 @@ fn first_asymmetry(rig: &Rig, cases: &mut Cases) {
     let (small, large, nan) = (c64::from(TOLERANCE / 2.0), c64::from(TOLERANCE * 2.0), c64::from(f64::NAN));
     for dtype in DTYPES {
         // Each change is in units of √(aᵢᵢ aⱼⱼ), which ranges over 32 decades here.
-        let good = Family::Scaled.matrix(dtype, n);
+        let mut good = Family::Scaled.matrix(dtype, n);
+        let diagonal = |i: &usize, j: &usize| good[(*i, *i)].re.total_cmp(&good[(*j, *j)].re);
+        let (least, most) = ((0..n).min_by(diagonal).unwrap(), (0..n).max_by(diagonal).unwrap());
+        for (i, j, entry) in [(40, 3, 0.5), (5, 99, 0.5), (60, 61, 1e3), (least, most, 0.0)] {
+            let entry = c64::from(entry * (good[(i, i)].re * good[(j, j)].re).sqrt());
+            (good[(i, j)], good[(j, i)]) = (entry, entry);
+        }
         let changes = [
             (vec![], None),
-            (vec![(40, 3, small), (5, 99, small)], None),
+            (vec![(40, 3, small), (5, 99, small), (60, 61, 1e3 * small)], None),
+            (vec![(least, most, small)], Some((least.max(most), least.min(most)))),
             (vec![(1, 0, large)], Some((1, 0))),
             (vec![(31, 32, large)], Some((32, 31))),
             (vec![(99, 98, large)], Some((99, 98))),
