@@ -32,12 +32,13 @@ fn position(table: &Table, name: &str) -> Result<usize> {
     table.position(name.trim()).or_else(|error| numbered.map(|number| number - 1).ok_or(error.into()))
 }
 
-/// Every other column of numbers. In a table with names, one that has none is an index.
+/// Every other column of numbers. In a table with names, one that has none, or pandas' stand-in, is an index.
 fn default_predictors(table: &Table, taken: &[usize], summary: &mut Summary) -> Vec<usize> {
     let has_names = (0..table.cols()).any(|col| table.name(col).is_some());
-    let (used, unused): (Vec<_>, Vec<_>) = (0..table.cols())
-        .filter(|col| !taken.contains(col))
-        .partition(|&col| table.is_numeric(col) && (table.name(col).is_some() || !has_names));
+    let (used, unused): (Vec<_>, Vec<_>) =
+        (0..table.cols()).filter(|col| !taken.contains(col)).partition(|&col| {
+            table.is_numeric(col) && table.name(col).map_or(!has_names, |name| name != "Unnamed: 0")
+        });
     if !unused.is_empty() {
         let names: Vec<_> = unused.iter().map(|&col| format!("{:?}", name(table, col))).collect();
         summary.note(format_args!("left out, for having no name or mostly no numbers: {}", names.join(", ")));

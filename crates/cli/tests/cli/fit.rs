@@ -25,6 +25,10 @@ fn a_table_gives_one_fit_however_it_was_saved() {
         ),
         (",x,y\n0,0,1\n1,1,4\n2,2,4\n", "", "left out"),
         ("x,y\n0,1\n,7\n1,4\n5,NA\n2,4\n3,\n", "", "3 rows with an empty cell were dropped (lines 3, 5, 7)"),
+        ("Unnamed: 0,x,y\n0,0,1\n1,1,4\n2,2,4\n", "", "left out"),
+        ("x,y,note\n0,1,\n1,4,\n2,4,late; rechecked\n", "--predictors x", ""),
+        ("day,x,y\n5 Jan,0,1\n6 Jan,1,4\n7 Jan,2,4\n2024-01-08,,NA\n", "--predictors x", "(line 5)"),
+        ("x,y,z\n0,1,\n1,4,\n2,4,\n,,6\n", "--predictors x", "(line 5)"),
         ("x,y,w\n0,1,1\n1,4,1\n2,4,1\n9,9,0\n", "--weights w", ""),
     ] {
         let run = folder
@@ -62,6 +66,7 @@ fn what_is_wrong_with_a_table_is_named() {
         ("x,y\n0,1\n1,high\n2,4\n", "", "column \"y\": line 3"),
         ("x,y\n0,1\n1O,2\n2,4\n", "", "column \"x\": line 3"),
         ("x,y\n0,1\ninf,2\n2,4\n", "", "column \"x\": line 3: the value is not finite"),
+        ("x,z,y\nn.d.,n.d.,3\n0,1,1\n1,0,4\n2,2,4\n", "", "column \"x\": line 2"),
         ("x,z\n0,1\n", "", "the names are \"x\", \"z\""),
         ("x,y\n0,1\n", "", "2 coefficients need as many observations"),
         ("x,y\n0,1\n", "--predictors y", "both the response and a predictor"),

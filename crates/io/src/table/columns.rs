@@ -38,13 +38,19 @@ impl Columns {
     }
 
     fn parse(file: &str, mut rows: Rows<'_>) -> Result<Self> {
-        let (last, delimiter) = (rows.last_with_a_digit(), rows.delimiter());
-        let mut headings = Vec::new();
+        let (last, typical, delimiter) = (rows.last_with_a_digit(), rows.fullest(), rows.delimiter());
+        let (mut headings, mut has_names) = (Vec::new(), false);
         let first = loop {
             let row = rows.next().ok_or_else(|| bad("the file holds no rows of numbers"))?;
-            if is_data(&row, &last) {
+            // Below the names, a number makes a row one of data, whatever stands beside it.
+            let is_as_wide = row.fields == typical.fields;
+            if is_data(&row, &typical)
+                || has_names && is_as_wide && row.cells.iter().any(|cell| is_number(cell))
+            {
                 break row;
             }
+            has_names |=
+                is_as_wide && row.cells.len() == row.fields && row.cells.iter().all(|cell| is_text(cell));
             headings.push(row);
         };
         let columns = (0..first.fields).map(|_| Ok(Values::default())).collect();
@@ -220,13 +226,13 @@ fn without_certificate(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// Whether a row has values, good or bad, rather than words in the columns where the last row has numbers.
-fn is_data(row: &Row, last: &Row) -> bool {
-    let cells = (0..last.end()).filter(|&col| is_number(last.field(col))).map(|col| row.field(col));
+/// Whether a row has values, good or bad, rather than words in the columns where a typical one has numbers.
+fn is_data(row: &Row, typical: &Row) -> bool {
+    let cells = (0..typical.end()).filter(|&col| is_number(typical.field(col))).map(|col| row.field(col));
     let (words, values): (Vec<_>, Vec<_>) =
         cells.filter(|cell| !matches!(*cell, "" | "-")).partition(|cell| is_text(cell));
-    let is_title = row.fields != last.fields && is_text(&row.cells[0]);
+    let is_title = row.fields != typical.fields && is_text(&row.cells[0]);
     let is_index_header =
-        row.indent == last.indent + 1 && row.cells.len() > 1 && counts_from_zero(&row.cells);
+        row.indent == typical.indent + 1 && row.cells.len() > 1 && counts_from_zero(&row.cells);
     values.len() >= words.len().max(1) && !is_title && !is_index_header
 }

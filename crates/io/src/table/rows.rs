@@ -1,7 +1,10 @@
 //! Splitting delimited text into rows of trimmed cells.
 
+use std::cmp::Reverse;
+
 use csv::{ReaderBuilder, StringRecordsIntoIter};
 
+use super::cells::is_number;
 use crate::text;
 
 /// A row that is neither blank nor a comment.
@@ -34,39 +37,69 @@ impl Row {
 pub struct Rows<'a> {
     records: StringRecordsIntoIter<&'a [u8]>,
     delimiter: u8,
-    /// The last line with a digit in it. Titles come first, so this is the surest sample of the data.
-    sample: &'a str,
+    /// The last few lines with a digit in them, from the end. Titles come first, so these are the surest sample of
+    /// the data.
+    samples: Vec<&'a str>,
     /// The text from the start of line number `line`.
     uncounted: &'a [u8],
     line: usize,
     len: usize,
 }
 
+/// The last line speaks for the file, except where the lines before it show a mark to be part of a note.
+fn delimiter_of(sample: &str, lines: &[&str]) -> u8 {
+    let unquoted = |line: &str| line.trim().split('"').step_by(2).collect::<String>();
+    let uses = |mark: u8| lines.iter().filter(|line| unquoted(line).contains(char::from(mark))).count();
+    // The comma comes last, because beside any of the others it is a decimal mark.
+    let marks = b";\t|,".iter().copied().filter(|&mark| unquoted(sample).contains(char::from(mark)));
+    let most = marks.clone().map(uses).max().unwrap_or(0);
+    let blank = if sample.contains('\t') && !unquoted(sample).contains(' ') { b'\t' } else { b' ' };
+    marks.into_iter().find(|&mark| 2 * uses(mark) >= most).unwrap_or(blank)
+}
+
 impl<'a> Rows<'a> {
     pub fn new(text: &'a str) -> Self {
-        let mut lines = text.rsplit(['\n', '\r']).filter(|line| !line.trim().is_empty() && !is_comment(line));
-        let with_digit = lines.clone().find(|line| line.contains(|letter: char| letter.is_ascii_digit()));
-        let sample = with_digit.or_else(|| lines.next()).unwrap_or_default();
-        // The comma comes last, because beside any of the others it is a decimal mark.
-        let unquoted: String = sample.trim().split('"').step_by(2).collect();
-        let delimiter = b";\t|,".iter().copied().find(|&mark| unquoted.contains(char::from(mark)));
-        let delimiter =
-            delimiter.unwrap_or(if sample.contains('\t') && !unquoted.contains(' ') { b'\t' } else { b' ' });
+        const SAMPLES: usize = 32;
+        let lines = text.rsplit(['\n', '\r']).filter(|line| !line.trim().is_empty() && !is_comment(line));
+        let last: Vec<_> = lines.clone().take(SAMPLES).collect();
+        let with_digits = lines.filter(|line| line.contains(|letter: char| letter.is_ascii_digit()));
+        let mut samples: Vec<_> = with_digits.take(SAMPLES).collect();
+        if samples.is_empty() {
+            samples.push(last.first().copied().unwrap_or_default());
+        }
+        let delimiter = delimiter_of(samples[0], &last);
+        Self { samples, ..Self::split(text, delimiter) }
+    }
+
+    fn split(text: &'a str, delimiter: u8) -> Self {
         let reader = ReaderBuilder::new()
             .has_headers(false)
             .flexible(true)
             .delimiter(delimiter)
             .from_reader(text.as_bytes());
         let records = reader.into_records();
-        Self { records, delimiter, sample, uncounted: text.as_bytes(), line: 1, len: text.len() }
+        Self { records, delimiter, samples: Vec::new(), uncounted: text.as_bytes(), line: 1, len: text.len() }
     }
 
     pub fn delimiter(&self) -> u8 {
         self.delimiter
     }
 
+    fn sampled(&self) -> impl Iterator<Item = Row> {
+        self.samples.iter().map(|line| Rows::split(line, self.delimiter).next().unwrap_or(Row::empty(0)))
+    }
+
     pub fn last_with_a_digit(&self) -> Row {
-        Rows::new(self.sample).next().unwrap_or(Row::empty(0))
+        self.sampled().next().unwrap_or(Row::empty(0))
+    }
+
+    /// Of the last few rows that are as wide as that one, the latest with the most numbers.
+    pub fn fullest(&self) -> Row {
+        let (fields, numbers) = (self.last_with_a_digit().fields, |row: &Row| {
+            row.cells.iter().filter(|cell| is_number(cell)).count()
+        });
+        let as_wide = self.sampled().filter(|row| row.fields == fields);
+        as_wide.min_by_key(|row| Reverse(numbers(row))).unwrap_or(Row::empty(0))
     }
 
     /// The line of the record that the parser began at `offset`. Its own count leaves out blank lines and CRs.
