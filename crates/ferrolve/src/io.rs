@@ -239,17 +239,17 @@ fn write_factors<T: Scalar>(
 }
 
 /// The same with `L`, `U` and `perm`, for which `A[perm]` is L U.
-pub fn write_lu<T: Scalar>(path: impl AsRef<Path>, lu: &Lu<T>) -> Result<()> {
+pub fn write_lu<T: Scalar>(path: impl AsRef<Path>, lu: &Lu<'_, T>) -> Result<()> {
     write_factors(path.as_ref(), "lu", [("L", lu.l()?), ("U", lu.u()?)], Some(lu.permutation()))
 }
 
 /// The same with `L`, `D` and `perm`, for which `A[perm][:, perm]` is L D Lᴴ, or L D Lᵀ.
-pub fn write_ldl<T: Scalar>(path: impl AsRef<Path>, ldl: &Ldl<T>) -> Result<()> {
+pub fn write_ldl<T: Scalar>(path: impl AsRef<Path>, ldl: &Ldl<'_, T>) -> Result<()> {
     write_factors(path.as_ref(), "ldl", [("L", ldl.l()?), ("D", ldl.d()?)], Some(ldl.permutation()))
 }
 
 /// The same with the thin `Q` and `R`.
-pub fn write_qr<T: Scalar>(path: impl AsRef<Path>, qr: &Qr<T>) -> Result<()> {
+pub fn write_qr<T: Scalar>(path: impl AsRef<Path>, qr: &Qr<'_, T>) -> Result<()> {
     write_factors(path.as_ref(), "qr", [("Q", qr.q()?), ("R", qr.r()?)], None)
 }
 

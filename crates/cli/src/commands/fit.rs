@@ -52,7 +52,7 @@ pub fn run(args: &Fit, device: &Device, dtype: Option<Type>, summary: &mut Summa
     let x = Matrix::from_fn(rows, names.len(), |row, col| predictors[col].values[row])?;
     let options = FitOptions::new().intercept(!args.no_intercept).degree(degree);
     let options = weights.iter().fold(options, |options, weights| options.weights(&weights.values));
-    let fit = summary.stage("solve", "fitting", || device.fit(&x, &response.values, &options))?;
+    let fit = summary.stage("solve", "fitting", || device.fit_with(&x, &response.values, &options))?;
 
     let power = |name: &str, power| if power == 1 { name.into() } else { format!("{name}^{power}") };
     let powers = names.iter().flat_map(|name| (1..=degree).map(|k| power(name, k)));

@@ -3,6 +3,7 @@
 use ferrolve_core::kernels::{Buffer, Diagonal, QrKernels};
 use ferrolve_core::{Order, Part, Result, Scalar, View};
 
+use super::echelon;
 use crate::general::{blocks, largest, permutation};
 use crate::qr::Qr;
 use crate::triangular::Form;
@@ -27,7 +28,13 @@ impl<K: QrKernels, T: Scalar> Inverse<K, T> {
         Self { kind: Kind::Triangle(r), scales }
     }
 
-    pub(super) fn of_rows(kernels: &K, m: View<'_, T, K::Space>, scales: Vec<f64>) -> Result<Self> {
+    /// Columns of M count as dependent up to `noise`.
+    pub(super) fn of_rows(
+        kernels: &K,
+        m: View<'_, T, K::Space>,
+        scales: Vec<f64>,
+        noise: f64,
+    ) -> Result<Self> {
         // A column of zeros has a scale of 1, which says nothing about the others.
         let lengths = kernels.column_lengths(m)?;
         let sizes: Vec<f64> = scales
@@ -40,11 +47,12 @@ impl<K: QrKernels, T: Scalar> Inverse<K, T> {
         // Reflectors keep small rows accurate if the large ones come first and the columns are pivoted (Cox and
         // Higham 1998). An echelon form, in which later equations leave out the large rows, stands in for pivoting.
         let order = permutation::descending(&d);
-        let echelon = Qr::new(
+        let (echelon, r) = echelon::factor(
             kernels,
-            blocks::copy(kernels, kernels.gather_rows(m.transposed(), &order)?.view().transposed())?,
+            kernels.gather_rows(m.transposed(), &order)?.view().transposed(),
+            noise,
         )?;
-        let mut columns = blocks::triangle(kernels, echelon.upper().adjoint(), Part::Lower)?;
+        let mut columns = blocks::copy(kernels, r.view().adjoint())?;
         kernels.scale(
             columns.view_mut(),
             Some(&order.iter().map(|&row| d[row]).collect::<Vec<_>>()),

@@ -2,6 +2,7 @@
 //!
 //! The work is on Â = A C, whose columns have lengths near 1, so that the rank does not depend on their units.
 
+mod echelon;
 mod inverse;
 mod normal;
 mod rank;
@@ -38,6 +39,8 @@ pub struct Solved<K: QrKernels, T: Scalar> {
     pub backward_error: f64,
     /// How much a backward error can grow in y: κ, and κ² times the residual's share.
     pub sensitivity: f64,
+    /// How much larger the relative error of x can be than that of y, if the columns are independent.
+    pub magnification: f64,
     /// What the covariance comes from.
     pub inverse: Inverse<K, T>,
 }
@@ -95,13 +98,14 @@ fn by_qr<K: QrKernels, T: Scalar>(
     };
     let (spectrum, range) = rank::decide(kernels, r.view(), is_tall, tolerance)?;
     let (rows, rhs) = if is_tall { (r.view(), c.view()) } else { (a, b) };
+    let noise = tolerance.min(default_tolerance(T::DTYPE, a.rows(), a.cols()));
     let (inverse, rhs) = match range {
         None if is_tall => (Inverse::of_triangle(r, scales), c),
-        None => (Inverse::of_rows(kernels, rows, scales)?, blocks::copy(kernels, rhs)?),
+        None => (Inverse::of_rows(kernels, rows, scales, noise)?, blocks::copy(kernels, rhs)?),
         // Only the equations along the leading left singular vectors are kept.
         Some(u) => {
             let kept = |m| blocks::product(kernels, u.view().adjoint(), m);
-            (Inverse::of_rows(kernels, kept(rows)?.view(), scales)?, kept(rhs)?)
+            (Inverse::of_rows(kernels, kept(rows)?.view(), scales, noise)?, kept(rhs)?)
         }
     };
     let y = inverse.apply(kernels, rhs.view())?;
@@ -142,5 +146,21 @@ pub fn solve<K: QrKernels, T: Scalar>(
     let x = restore(&y, b.cols(), power)?;
     let residual_norms = r_norms.iter().zip(&lifts).map(|(norm, lift)| norm / lift).collect();
     let sensitivity = spectrum.condition * (1.0 + spectrum.condition * share(&r_norms));
-    Ok(Solved { x, residual_norms, spectrum, backward_error, sensitivity, inverse })
+    let magnification = inverse.triangle().map_or(1.0, |_| magnification(y.view(), inverse.scales()));
+    Ok(Solved { x, residual_norms, spectrum, backward_error, sensitivity, magnification, inverse })
+}
+
+/// The largest ‖y‖∞ max cᵢ / ‖C y‖∞ over the columns of Y.
+fn magnification<T: Scalar>(y: View<'_, T>, scales: &[f64]) -> f64 {
+    let top = largest(scales.iter().copied());
+    let of_column = |col| {
+        let entries = || (0..y.rows()).map(move |row| y.at(row, col).magnitude());
+        let size = largest(entries());
+        if size == 0.0 {
+            1.0
+        } else {
+            size / largest(entries().zip(scales).map(|(y, scale)| y * (scale / top)))
+        }
+    };
+    largest((0..y.cols()).map(of_column))
 }

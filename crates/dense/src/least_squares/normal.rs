@@ -5,7 +5,7 @@ use ferrolve_core::{Error, ErrorKind, HostMatrix, Order, Part, Result, Scalar, V
 
 use super::{Found, Inverse, rank};
 use crate::cholesky::{self, Schedule};
-use crate::general::blocks;
+use crate::general::{blocks, largest};
 
 /// The most that κ² ε may be. That is the relative error of the first solution, and what each step leaves of it.
 const MOST_LOSS: f64 = 1e-3;
@@ -47,17 +47,29 @@ pub fn solve<K: QrKernels, T: Scalar>(
         )));
     }
 
-    // Steps on the true residual bring the error from κ² ε down to QR's κ ε.
-    let steps = (spectrum.condition.ln() / -(10.0 * loss).ln()).ceil() as usize;
-    let mut y = HostMatrix::<T>::zeros(n, b.cols(), Order::ColumnMajor)?;
-    for _ in 0..=steps {
+    // Steps on the true residual bring the error down to QR's κ ε. Each leaves κ² ε of it, or more if the sums of
+    // Âᴴ Â were long, so their rate is measured. B's columns have lengths near 1.
+    let (mut y, mut last) = (HostMatrix::<T>::zeros(n, b.cols(), Order::ColumnMajor)?, None);
+    loop {
         let r = blocks::residual(kernels, a, kernels.upload(y.view(), Part::All)?.view(), b)?;
         let mut step = blocks::product(kernels, a.adjoint(), r.view())?;
         cholesky::solve(kernels, l.view(), step.view_mut())?;
-        y.as_mut_slice()
-            .iter_mut()
-            .zip(kernels.to_host(step.view())?.into_vec())
-            .for_each(|(y, step)| *y += step);
+        let size = largest(kernels.column_lengths(step.view())?);
+        let step = kernels.to_host(step.view())?.into_vec();
+        y.as_mut_slice().iter_mut().zip(step).for_each(|(y, step)| *y += step);
+        let scale = 1.0 + largest(y.as_slice().iter().map(|y| y.magnitude()));
+        let rate = last.replace(size).map(|last| size / last);
+        match rate {
+            _ if !size.is_finite() => return Err(refusal("refinement diverges")),
+            _ if size * rate.unwrap_or(1.0).min(1.0) <= spectrum.condition * T::DTYPE.epsilon() * scale => {
+                break;
+            }
+            Some(0.5..) if size > 10.0 * MOST_LOSS * scale => {
+                return Err(refusal("refinement does not converge"));
+            }
+            Some(0.5..) => break,
+            _ => {}
+        }
     }
     Ok((Inverse::of_triangle(r, scales), spectrum, kernels.upload(y.view(), Part::All)?))
 }

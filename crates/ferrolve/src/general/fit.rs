@@ -76,14 +76,25 @@ impl Device {
     /// is slower than [`least_squares`](Self::least_squares), and keeps about as many digits as the data allow.
     ///
     /// ```
+    /// let line = ferrolve::Device::auto().fit(&[0.0, 1.0, 2.0], &[1.0, 4.0, 4.0])?;
+    /// assert_eq!((line.coefficients, line.r_squared), (vec![1.5, 1.5], 0.75));
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
+    pub fn fit<'a>(&self, predictors: impl Into<MatrixRef<'a, f64>>, response: &[f64]) -> Result<Fit> {
+        self.fit_with(predictors, response, &FitOptions::new())
+    }
+
+    /// [`fit`](Self::fit), with options.
+    ///
+    /// ```
     /// use ferrolve::{Device, FitOptions};
     ///
     /// let (x, y) = ([0.0, 1.0, 2.0, 3.0], [1.0, 6.0, 17.0, 34.0]);
-    /// let fit = Device::auto().fit(&x, &y, &FitOptions::new().degree(2))?;
+    /// let fit = Device::auto().fit_with(&x, &y, &FitOptions::new().degree(2))?;
     /// assert_eq!((fit.coefficients, fit.r_squared), (vec![1.0, 2.0, 3.0], 1.0));
     /// # Ok::<(), ferrolve::Error>(())
     /// ```
-    pub fn fit<'a>(
+    pub fn fit_with<'a>(
         &self,
         predictors: impl Into<MatrixRef<'a, f64>>,
         response: &[f64],
@@ -132,6 +143,9 @@ fn fit(
         residual_deviation: fitted.deviation,
         rank: plain.spectrum.rank,
         degrees_of_freedom: fitted.freedom,
-        report: Report { time: started.elapsed(), ..report(Method::Qr, &plain, observations, sensitivity) },
+        report: Report {
+            time: started.elapsed(),
+            ..report(Method::Qr, &plain, observations, sensitivity, 1.0)
+        },
     })
 }

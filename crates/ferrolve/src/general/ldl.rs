@@ -1,6 +1,7 @@
 //! Bunch and Kaufman's factorization of symmetric or Hermitian matrices, and what can be done with it.
 
 use std::fmt::{self, Debug};
+use std::marker::PhantomData;
 use std::time::Instant;
 
 use ferrolve_core::kernels::{Backend, GeneralKernels, Norm};
@@ -59,9 +60,11 @@ impl LdlOptions {
 /// assert_eq!(ldl.inertia().map(|inertia| inertia.negative), Some(1));
 /// # Ok::<(), ferrolve::Error>(())
 /// ```
-pub struct Ldl<T: Scalar> {
+pub struct Ldl<'a, T: Scalar> {
     factors: ldl::Ldl<Cpu, T>,
     report: Report,
+    /// As with `Cholesky`, the lifetime is that of the memory which holds the factors.
+    memory: PhantomData<&'a mut [T]>,
 }
 
 /// The view whose lower triangle is the matrix's.
@@ -103,7 +106,7 @@ fn check_symmetry<T: Scalar>(a: View<'_, T>, symmetry: Symmetry) -> Result<()> {
 fn factor<T: Scalar>(
     a: View<'_, T>,
     &LdlOptions { triangle, symmetry, checked }: &LdlOptions,
-) -> Result<Ldl<T>> {
+) -> Result<Ldl<'static, T>> {
     let started = Instant::now();
     if checked {
         check_symmetry(a, symmetry)?;
@@ -116,14 +119,14 @@ fn factor<T: Scalar>(
     if checked {
         super::judge(&mut report, a, &factors, &Scales::symmetric(&Cpu, a)?)?;
     }
-    Ok(Ldl { factors, report: Report { time: started.elapsed(), ..report } })
+    Ok(Ldl { factors, report: Report { time: started.elapsed(), ..report }, memory: PhantomData })
 }
 
 impl Device {
     /// Factors a symmetric or Hermitian matrix that need not be definite, from its lower triangle. A NaN, an
     /// infinity or a zero pivot is an error.
     #[doc(alias = "sytrf", alias = "hetrf")]
-    pub fn ldl<'a, T: Scalar>(&self, a: impl Into<MatrixRef<'a, T>>) -> Result<Ldl<T>> {
+    pub fn ldl<'a, T: Scalar>(&self, a: impl Into<MatrixRef<'a, T>>) -> Result<Ldl<'static, T>> {
         self.ldl_with(a, &LdlOptions::new())
     }
 
@@ -132,13 +135,13 @@ impl Device {
         &self,
         a: impl Into<MatrixRef<'a, T>>,
         options: &LdlOptions,
-    ) -> Result<Ldl<T>> {
+    ) -> Result<Ldl<'static, T>> {
         let a = a.into();
         order_of(a).and_then(|_| factor(self.on_cpu(a)?, options)).map_err(|error| error.during("ldl"))
     }
 }
 
-impl<T: Scalar> Ldl<T> {
+impl<T: Scalar> Ldl<'_, T> {
     /// The number of rows, and of columns.
     pub fn rows(&self) -> usize {
         self.factors.order.len()
@@ -164,7 +167,7 @@ impl<T: Scalar> Ldl<T> {
         &self.factors.order
     }
 
-    /// The lower triangle and `ipiv` that LAPACK's `hetrf` or `sytrf` leaves.
+    /// The lower triangle and `ipiv` that LAPACK's `hetrf` or `sytrf` leaves with `uplo` = L, whichever triangle was read.
     pub fn to_lapack(&self) -> Result<(Matrix<T>, Vec<i64>)> {
         let (packed, ipiv) = self.factors.to_lapack(&Cpu).map_err(|error| error.during("to_lapack"))?;
         Ok((Matrix::on_host(packed), ipiv))
@@ -202,7 +205,7 @@ impl<T: Scalar> Ldl<T> {
     }
 }
 
-impl<T: Scalar> Debug for Ldl<T> {
+impl<T: Scalar> Debug for Ldl<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Ldl({0} x {0} {1})", self.rows(), T::DTYPE)
     }

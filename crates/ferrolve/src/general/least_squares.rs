@@ -5,14 +5,11 @@ use std::time::Instant;
 
 use ferrolve_core::kernels::Norm;
 use ferrolve_cpu::Cpu;
-use ferrolve_dense::accuracy::Roundoff;
 use ferrolve_dense::general;
 use ferrolve_dense::least_squares::{self, Inverse, Settings, Solved};
 
 use super::{host, made};
-use crate::{
-    CholeskyOptions, Device, Error, Matrix, MatrixRef, Method, Precision, Report, Result, Scalar, Warning,
-};
+use crate::{CholeskyOptions, Device, Error, Matrix, MatrixRef, Method, Report, Result, Scalar, Warning};
 
 /// What is known of the errors of the observations, up to a factor.
 #[derive(Clone, Copy, Debug)]
@@ -61,6 +58,7 @@ impl<'a, T: Scalar> LeastSquaresOptions<'a, T> {
 
     /// Factors Aᴴ A by Cholesky, and refines the solution to QR's accuracy. That squares the condition κ, so it is
     /// refused as [`Inaccurate`](crate::ErrorKind::Inaccurate) once κ² ε, the covariance's error, exceeds 10⁻³.
+    /// The columns must be independent, so [`rank_tolerance`](Self::rank_tolerance) plays no part.
     pub fn normal_equations(self) -> Self {
         Self { normal_equations: true, ..self }
     }
@@ -146,22 +144,22 @@ pub(super) fn count_observations(weights: &[f64], rows: usize) -> Result<usize> 
     }
 }
 
-/// The report of a solution whose error is `sensitivity` times its backward error.
+/// The report of a solution whose error is `sensitivity` times its backward error, and `magnification` times that
+/// once the scaling is undone.
 pub(super) fn report<T: Scalar>(
     method: Method,
     solved: &Solved<Cpu, T>,
     rows: usize,
     sensitivity: f64,
+    magnification: f64,
 ) -> Report {
     let (spectrum, most) = (solved.spectrum, rows.min(solved.x.view().rows()));
     let mut report = super::report(method, Instant::now());
-    (report.backward_error, report.condition) = (Some(solved.backward_error), Some(spectrum.condition));
     if spectrum.rank < most {
         report.warnings.push(Warning::RankDeficient { rank: spectrum.rank, full: most });
     }
-    if Roundoff::new(T::DTYPE, Precision::Full).is_overwhelmed_by(sensitivity) {
-        report.warnings.push(Warning::IllConditioned { condition: sensitivity });
-    }
+    report.judge(T::DTYPE, sensitivity, magnification);
+    (report.backward_error, report.condition) = (Some(solved.backward_error), Some(spectrum.condition));
     report
 }
 
@@ -243,7 +241,7 @@ impl Device {
         let settings = Settings { tolerance, normal_equations: options.normal_equations };
         let solved = least_squares::solve(&Cpu, a, b, settings)?;
         let method = if options.normal_equations { Method::Cholesky } else { Method::Qr };
-        let mut report = report(method, &solved, observations, solved.sensitivity);
+        let mut report = report(method, &solved, observations, solved.sensitivity, solved.magnification);
         report.warnings.extend(doubts);
         report.time = started.elapsed();
         let rank = solved.spectrum.rank;

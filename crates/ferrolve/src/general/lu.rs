@@ -1,6 +1,7 @@
 //! LU with partial pivoting, and what can be done with it.
 
 use std::fmt::{self, Debug};
+use std::marker::PhantomData;
 use std::time::Instant;
 
 use ferrolve_core::Part;
@@ -42,17 +43,19 @@ impl LuOptions {
 /// assert_eq!((lu.permutation(), lu.determinant()?.value()), (&[1, 0][..], -2.0));
 /// # Ok::<(), ferrolve::Error>(())
 /// ```
-pub struct Lu<T: Scalar> {
+pub struct Lu<'a, T: Scalar> {
     factors: lu::Lu<Cpu, T>,
     /// ‖A‖₁.
     norm: f64,
     report: Report,
+    /// As with `Cholesky`, the lifetime is that of the memory which holds the factors.
+    memory: PhantomData<&'a mut [T]>,
 }
 
 impl Device {
     /// Factors a square matrix, with partial pivoting. A NaN, an infinity or a zero pivot is an error.
     #[doc(alias = "getrf")]
-    pub fn lu<'a, T: Scalar>(&self, a: impl Into<MatrixRef<'a, T>>) -> Result<Lu<T>> {
+    pub fn lu<'a, T: Scalar>(&self, a: impl Into<MatrixRef<'a, T>>) -> Result<Lu<'static, T>> {
         self.lu_with(a, &LuOptions::new())
     }
 
@@ -61,7 +64,7 @@ impl Device {
         &self,
         a: impl Into<MatrixRef<'a, T>>,
         options: &LuOptions,
-    ) -> Result<Lu<T>> {
+    ) -> Result<Lu<'static, T>> {
         let factor = |a: MatrixRef<'_, T>| {
             let (started, _, a) = (Instant::now(), order_of(a)?, self.on_cpu(a)?);
             let copy = blocks::copy(&Cpu, a)?;
@@ -72,13 +75,18 @@ impl Device {
             if options.checked {
                 super::judge(&mut report, a, &factors, &Scales::general(&Cpu, a)?)?;
             }
-            Result::<_>::Ok(Lu { factors, norm, report: Report { time: started.elapsed(), ..report } })
+            Result::<_>::Ok(Lu {
+                factors,
+                norm,
+                report: Report { time: started.elapsed(), ..report },
+                memory: PhantomData,
+            })
         };
         factor(a.into()).map_err(|error| error.during("lu"))
     }
 }
 
-impl<T: Scalar> Lu<T> {
+impl<T: Scalar> Lu<'_, T> {
     /// The number of rows, and of columns.
     pub fn rows(&self) -> usize {
         self.factors.order.len()
@@ -147,7 +155,7 @@ impl<T: Scalar> Lu<T> {
     }
 }
 
-impl<T: Scalar> Debug for Lu<T> {
+impl<T: Scalar> Debug for Lu<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Lu({0} x {0} {1})", self.rows(), T::DTYPE)
     }

@@ -1,6 +1,7 @@
 //! Householder QR, and what can be done with it.
 
 use std::fmt::{self, Debug};
+use std::marker::PhantomData;
 use std::time::Instant;
 
 use ferrolve_core::kernels::Norm;
@@ -42,9 +43,11 @@ impl QrOptions {
 /// assert_eq!((qr.q()?.cols(), qr.full_q()?.cols()), (1, 3));
 /// # Ok::<(), ferrolve::Error>(())
 /// ```
-pub struct Qr<T: Scalar> {
+pub struct Qr<'a, T: Scalar> {
     factors: qr::Qr<Cpu, T>,
     report: Report,
+    /// As with `Cholesky`, the lifetime is that of the memory which holds the factors.
+    memory: PhantomData<&'a mut [T]>,
 }
 
 /// A NaN or an infinity in A reaches R, so it is looked for only once R is refused.
@@ -52,7 +55,7 @@ fn finite<T: Scalar, R>(a: View<'_, T>, outcome: Result<R>) -> Result<R> {
     outcome.or_else(|error| general::finite_norms(&Cpu, a, Norm::Max, "the matrix").and(Err(error)))
 }
 
-fn factor<T: Scalar>(a: View<'_, T>, options: &QrOptions) -> Result<Qr<T>> {
+fn factor<T: Scalar>(a: View<'_, T>, options: &QrOptions) -> Result<Qr<'static, T>> {
     let started = Instant::now();
     let factors = qr::Qr::new(&Cpu, blocks::copy(&Cpu, a)?)?;
     finite(a, qr::check_range(&Cpu, factors.upper()))?;
@@ -60,13 +63,13 @@ fn factor<T: Scalar>(a: View<'_, T>, options: &QrOptions) -> Result<Qr<T>> {
     if options.checked {
         report.judge(T::DTYPE, factors.scaled_condition(&Cpu)?, 1.0);
     }
-    Ok(Qr { factors, report: Report { time: started.elapsed(), ..report } })
+    Ok(Qr { factors, report: Report { time: started.elapsed(), ..report }, memory: PhantomData })
 }
 
 impl Device {
     /// Factors any matrix by Householder reflections. A NaN or an infinity is an error.
     #[doc(alias = "geqrf")]
-    pub fn qr<'a, T: Scalar>(&self, a: impl Into<MatrixRef<'a, T>>) -> Result<Qr<T>> {
+    pub fn qr<'a, T: Scalar>(&self, a: impl Into<MatrixRef<'a, T>>) -> Result<Qr<'static, T>> {
         self.qr_with(a, &QrOptions::new())
     }
 
@@ -75,7 +78,7 @@ impl Device {
         &self,
         a: impl Into<MatrixRef<'a, T>>,
         options: &QrOptions,
-    ) -> Result<Qr<T>> {
+    ) -> Result<Qr<'static, T>> {
         self.on_cpu(a.into()).and_then(|a| factor(a, options)).map_err(|error| error.during("qr"))
     }
 
@@ -97,7 +100,7 @@ impl Device {
     }
 }
 
-impl<T: Scalar> Qr<T> {
+impl<T: Scalar> Qr<'_, T> {
     /// The rows of A.
     pub fn rows(&self) -> usize {
         self.factors.packed.view().rows()
@@ -175,7 +178,7 @@ impl<T: Scalar> Qr<T> {
     }
 }
 
-impl<T: Scalar> Debug for Qr<T> {
+impl<T: Scalar> Debug for Qr<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Qr({} x {} {})", self.rows(), self.cols(), T::DTYPE)
     }

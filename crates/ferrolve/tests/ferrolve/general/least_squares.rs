@@ -186,6 +186,20 @@ fn small_cases_are_exact(device: &Device, cases: &mut Cases) {
             20.0,
         )
     });
+    cases.check("large columns that repeat share their coefficient evenly", || {
+        let t = |i: usize| 1e9 * (1.3 * i as f64).sin();
+        let a = Matrix::from_fn(40, 4, |i, j| [1.0, t(i), 0.1 * t(i) + 0.9 * t(i), (i % 3) as f64][j])?;
+        let found =
+            device.least_squares(&a, &Matrix::from_fn(40, 1, |i, _| 2.0 + 1e-9 * t(i) + (i % 3) as f64)?)?;
+        let is_near = |(x, exact): (f64, f64)| (x / exact - 1.0).abs() < 1e-12;
+        ensure!(found.x.to_vec()?.into_iter().zip([2.0, 5e-10, 5e-10, 1.0]).all(is_near), "{found:?}");
+        Ok(())
+    });
+    cases.check("a small column's coefficient may be lost", || {
+        let found = device.least_squares(&[[1.0f32, 1e-9], [1.0, -1e-9], [1.0, 0.0]], &[1.0; 3])?;
+        ensure!(matches!(found.report.warnings[..], [Warning::BadlyScaled { .. }]), "{found:?}");
+        Ok(())
+    });
     cases.check("a tolerance, and a large residual", || {
         let (a, b) = ([[1.0, 1.0], [0.0, 1e-9], [0.0, 0.0]], [1.0, 0.0, 1.0]);
         let found = device.least_squares(&a, &b)?;
