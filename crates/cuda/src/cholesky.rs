@@ -124,6 +124,10 @@ impl<'w> CholeskyPlan<'w> for Plan<'_, 'w> {
         self.gpu.profile.panel_tiles(self.dtype, self.tiles)
     }
 
+    fn lead_tiles(&self) -> usize {
+        self.gpu.profile.lead_tiles(self.dtype, self.tiles * tile(self.dtype))
+    }
+
     fn precision(&self) -> Precision {
         if self.operands == Operands::Half { Precision::Half } else { Precision::Full }
     }

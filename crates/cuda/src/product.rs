@@ -1,5 +1,6 @@
 //! Launches the general product of `kernels/product`, and packs its operands.
 
+use std::iter;
 use std::ops::Range;
 
 use ferrolve_core::kernels::{Factors, Operand, Precision, ProductKernels, Update};
@@ -118,8 +119,11 @@ impl ProductKernels for Gpu {
         let (blocks, target) =
             (c.rows().div_ceil(side) * c.cols().div_ceil(side), MatrixArgument::part(c.view(), part)?);
         let (sign, band) = (if update == Update::Subtract { -1 } else { 1 }, self.profile.band as i32);
-        for begin in (0..depth).step_by(run) {
-            let columns = begin..depth.min(begin + run);
+        let lead =
+            if *is_schur { (self.profile.lead_tiles(dtype, depth) * side).min(run).min(depth) } else { 0 };
+        let runs = (lead..depth).step_by(run).map(|begin| begin..depth.min(begin + run));
+        for columns in iter::once(0..lead).chain(runs).filter(|columns| !columns.is_empty()) {
+            let begin = columns.start;
             let source = |operand: &Operand<'_, T, OnGpu>, room: Option<&Room>| {
                 let view = operand.view.block(0..operand.view.rows(), columns.clone());
                 let (packed, tops) = room.map_or((0, 0), |room| (room.packed.address, room.tops.address));
@@ -130,15 +134,9 @@ impl ProductKernels for Gpu {
             for ((room, source), power) in rooms.iter().zip(sources).zip([-1, 1]) {
                 self.pack(operands, source, room, columns.clone(), balance.map(|balance| (balance, power)))?;
             }
-            let [adds, is_schur] = [update == Update::Subtract || begin > 0, *is_schur].map(i32::from);
+            let adds = i32::from(update == Update::Subtract || begin > 0);
             // SAFETY: the shapes agree, the rooms are packed, and the kernel writes only `c`, which is exclusive.
-            unsafe {
-                self.launch(
-                    kernel,
-                    blocks,
-                    [&sources[0], &sources[1], &target, &sign, &adds, &is_schur, &band],
-                )
-            }?;
+            unsafe { self.launch(kernel, blocks, [&sources[0], &sources[1], &target, &sign, &adds, &band]) }?;
         }
         Ok(())
     }

@@ -14,6 +14,10 @@ pub struct Profile {
     /// The most tile columns that one update sums before it subtracts. Rounding error grows with the sum's
     /// length, and blocks that run long drift apart and stop sharing L2.
     pub deepest_sum: usize,
+    /// The first columns of a double-precision factor, which are subtracted by themselves from long sums.
+    pub lead_columns: usize,
+    /// The length beyond which a sum counts as long.
+    pub lead_beyond: usize,
     /// Up to this many right-hand sides go through the vector kernels, each reading the triangle again.
     pub most_vectors: usize,
     /// The most rows that a recursive solve leaves to substitution, when it has very many columns.
@@ -38,6 +42,8 @@ impl Default for Profile {
             panel_tiles: None,
             band: 6,
             deepest_sum: 64,
+            lead_columns: 512,
+            lead_beyond: 4096,
             most_vectors: 4,
             leaf_rows: 512,
             block_columns: None,
@@ -58,7 +64,7 @@ impl Profile {
 
     /// A narrow panel starts sooner and leaves less to wait for at the end, but a wide one packs less often.
     pub fn block_columns(&self, n: usize) -> usize {
-        self.block_columns.unwrap_or((n / 24).next_power_of_two().clamp(512, 2048))
+        self.block_columns.unwrap_or((n / 4).next_power_of_two().clamp(512, 2048))
     }
 
     /// A wider panel hides more of the chain of pivots, but its tiles read their rows from memory
@@ -68,6 +74,16 @@ impl Profile {
         const PANEL_COLUMNS: usize = 4096;
         let measured = if tiles <= ONE_PANEL { tiles } else { PANEL_COLUMNS / tile(dtype) };
         self.panel_tiles.unwrap_or(measured).max(1)
+    }
+
+    /// FP64 tensor cores round every few terms, against the sum so far. In a covariance matrix the first terms are
+    /// nearly all of it, so once they are out of the way, the others are rounded against little.
+    pub(crate) fn lead_tiles(&self, dtype: Dtype, terms: usize) -> usize {
+        if dtype.is_single() || terms <= self.lead_beyond {
+            0
+        } else {
+            self.lead_columns.div_ceil(tile(dtype))
+        }
     }
 
     /// With fewer columns a leaf is taller, since its products then hide behind its chain of substitutions.

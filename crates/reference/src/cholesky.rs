@@ -65,6 +65,10 @@ impl<'w, T: Scalar> CholeskyPlan<'w> for Plan<'_, T> {
         self.device.panel_tiles
     }
 
+    fn lead_tiles(&self) -> usize {
+        if T::DTYPE.is_single() { 0 } else { 2 }
+    }
+
     fn precision(&self) -> Precision {
         self.precision
     }

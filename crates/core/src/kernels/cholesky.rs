@@ -59,6 +59,11 @@ pub trait CholeskyPlan<'w> {
     /// The most tile columns that are best given to one `factor_panel`.
     fn panel_tiles(&self) -> usize;
 
+    /// The first tile columns, if any, that are best subtracted from all others before the rest is factored.
+    fn lead_tiles(&self) -> usize {
+        0
+    }
+
     /// The accuracy that the factor will have.
     fn precision(&self) -> Precision;
 

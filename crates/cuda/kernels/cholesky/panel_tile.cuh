@@ -38,9 +38,11 @@ inline Place place_of(int ticket, int first, int last, int tiles) {
   }
 }
 
-// A_ij - L_ik L_jkᴴ over the columns [begin, end). A joins the sum at `middle`.
-inline Tile up_to_date(Product& product, const Scaling& scaling, const Window& a, int begin, int middle, int end) {
+// A_ij - L_ik L_jkᴴ over the columns [begin, end). The products are summed before they meet A, so that
+// small terms are not rounded against a large entry; but A is read a tile early, off the critical path.
+inline Tile up_to_date(Product& product, const Scaling& scaling, const Window& a, int begin, int end) {
   Tile tile;
+  int middle = max(begin, end - TILE);
   product.accumulate(tile, begin, middle);
   tile.map([&](T sum, int b, int r, int e) { return sum - scaling.apply(a.read(b, r, e), b, r, e); });
   end_batch(2);
@@ -62,9 +64,7 @@ inline void factor_tile(const State& state, Place place, int first, Shared& shar
   if (product.run_loader(begin, column)) return;
   Scaling scaling(state, shared.columns, i, j);
   Window window(state.a.from(i * TILE, column));
-  // At the latest, A is read a tile early, off the critical path.
-  int middle = starts_from_entries(i, j) ? begin : max(begin, column - TILE);
-  Tile tile = up_to_date(product, scaling, window, begin, middle, column);
+  Tile tile = up_to_date(product, scaling, window, begin, column);
   sync_workers();  // The triangle takes over the stages' memory.
 
   if (i == j) return factor_diagonal(tile, shared.triangle, window, state, j, DIAGONAL_PIECE);

@@ -30,10 +30,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) update(State state, int
   Scaling scaling(state, shared.columns, i, j);
   Window window(state.a.from(i * TILE, j * TILE));
   Tile tile;
-  bool early = starts_from_entries(i, j);
-  if (early) tile.map([&](T, int b, int r, int e) { return T(0) - window.read(b, r, e); });
   product.accumulate(tile, begin * TILE, end * TILE);
-  tile.write(window, [&](T sum, int b, int r, int e) {
-    return (early ? T(0) : window.read(b, r, e)) - scaling.undo(sum, b, r, e);
-  });
+  tile.write(window, [&](T sum, int b, int r, int e) { return window.read(b, r, e) - scaling.undo(sum, b, r, e); });
 }

@@ -22,7 +22,7 @@ inline T times_power_of_two(T x, int exponent) {
 }
 #endif
 
-extern "C" __global__ void __launch_bounds__(THREADS, 1) product(Source x, Source y, Matrix c, int sign, int adds, int is_schur, int band) {
+extern "C" __global__ void __launch_bounds__(THREADS, 1) product(Source x, Source y, Matrix c, int sign, int adds, int band) {
   int tile_rows = (c.rows + TILE - 1) / TILE, tile_cols = (c.cols + TILE - 1) / TILE, index = gridDim.x - 1 - blockIdx.x;
   int first = index / (tile_rows * band) * band, width = min(band, tile_cols - first);
   index -= first * tile_rows;
@@ -41,20 +41,15 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) product(Source x, Sourc
   Product product(shared.stages, shared.barriers, x.operand(i), y.operand(j), Gate::always_open());
   if (product.run_loader(0, depth)) return;
 
-  // The direct product reads X as it is stored, and the launcher has allowed for that in Y.
-  auto signed_sum = [&](T sum) { return conjugate_if(!PACKED && x.matrix.conjugated, sum) * Real(sign); };
   Tile tile;
-  bool early = adds && is_schur && starts_from_entries(i, j);
-  if (early) {
-    Window window(c.from(i * TILE, j * TILE));
-    tile.map([&](T, int b, int r, int e) { return signed_sum(window.read(b, r, e)); });
-  }
   product.accumulate(tile, 0, depth);
   Window window(c.from(i * TILE, j * TILE));
   tile.write(window, [&](T sum, int b, int r, int e) {
 #if PLANES
     sum = times_power_of_two(sum, shared.exponents[0][own_row(r)] + shared.exponents[1][8 * b + own_col() + e]);
 #endif
-    return adds && !early ? window.read(b, r, e) + signed_sum(sum) : signed_sum(sum);
+    // The direct product reads X as it is stored, and the launcher has allowed for that in Y.
+    sum = conjugate_if(!PACKED && x.matrix.conjugated, sum) * Real(sign);
+    return adds ? window.read(b, r, e) + sum : sum;
   });
 }

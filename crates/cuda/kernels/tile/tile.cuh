@@ -88,9 +88,3 @@ struct Tile {
     }
   }
 };
-
-// Whether the sums for tile (i, j) of a Schur complement start from its entries, rather than meet them at the end.
-//
-// FP64 tensor cores round every few terms, against the sum so far. Off the diagonal the first terms are apt to
-// cancel the entry, which leaves the rest to be rounded against little. On it, the entry is apt to dwarf them.
-inline bool starts_from_entries(int i, int j) { return !SINGLE && i != j; }

@@ -15,11 +15,17 @@ pub enum Schedule {
 
 /// Runs every step of the plan. Its status says whether the matrix was positive definite.
 pub fn factor<'w>(plan: &mut impl CholeskyPlan<'w>, schedule: Schedule) -> Result<()> {
-    match (schedule, plan.tiles()) {
-        (_, 0) => Ok(()),
-        (Schedule::Recursive, tiles) => recursive(plan, 0..tiles),
-        (Schedule::Blocked, _) => blocked(plan),
+    let (tiles, lead) = (plan.tiles(), plan.lead_tiles().min(plan.tiles()));
+    for columns in [0..lead, lead..tiles].into_iter().filter(|columns| !columns.is_empty()) {
+        if columns.start > 0 {
+            plan.subtract(columns.clone(), 0..columns.start)?;
+        }
+        match schedule {
+            Schedule::Recursive => recursive(plan, columns)?,
+            Schedule::Blocked => blocked(plan, columns)?,
+        }
     }
+    Ok(())
 }
 
 /// Factors `columns`, from the diagonal down, once all earlier columns are subtracted.
@@ -37,13 +43,13 @@ fn recursive<'w>(plan: &mut impl CholeskyPlan<'w>, columns: Tiles) -> Result<()>
     recursive(plan, right)
 }
 
-fn blocked<'w>(plan: &mut impl CholeskyPlan<'w>) -> Result<()> {
-    let (tiles, width) = (plan.tiles(), plan.panel_tiles());
-    for start in (0..tiles).step_by(width) {
-        let end = tiles.min(start + width);
+fn blocked<'w>(plan: &mut impl CholeskyPlan<'w>, columns: Tiles) -> Result<()> {
+    let width = plan.panel_tiles();
+    for start in columns.clone().step_by(width) {
+        let end = columns.end.min(start + width);
         plan.factor_panel(start..end)?;
-        if end < tiles {
-            plan.subtract(end..tiles, start..end)?;
+        if end < columns.end {
+            plan.subtract(end..columns.end, start..end)?;
         }
     }
     Ok(())

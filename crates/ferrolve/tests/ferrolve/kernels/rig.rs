@@ -73,14 +73,19 @@ impl Rig {
         Some(Self::Cpu(Cpu))
     }
 
+    /// Sums count as long early, so that matrices of medium order have leading columns.
+    fn on_gpu(portable: bool) -> Option<Self> {
+        let mut gpu = needs::present("gpu", Gpu::open(0))?;
+        (gpu.target.portable, gpu.profile.lead_columns, gpu.profile.lead_beyond) = (portable, 128, 400);
+        Some(Self::Gpu(gpu))
+    }
+
     pub fn gpu() -> Option<Self> {
-        needs::present("gpu", Gpu::open(0)).map(Self::Gpu)
+        Self::on_gpu(false)
     }
 
     pub fn gpu_portable() -> Option<Self> {
-        let mut gpu = needs::present("gpu", Gpu::open(0))?;
-        gpu.target.portable = true;
-        Some(Self::Gpu(gpu))
+        Self::on_gpu(true)
     }
 
     /// The same back end with panels of at most `tiles` tile columns, so that small matrices recurse.
