@@ -71,7 +71,8 @@ const SUITES: [(&str, &[&str]); 10] = [
         "hybrid",
         &[
             "host:f32,f64:10000:mkl:schedule=recursive",
-            "host:f32,f64:10000:mkl:schedule=streamed,schedule=left-looking-cpu-diagonal,schedule=look-ahead-cpu-panel,\
+            "host:f32,f64:10000:mkl:schedule=streamed:block=512,block=1024,block=2048",
+            "host:f32,f64:10000:mkl:schedule=left-looking-cpu-diagonal,schedule=look-ahead-cpu-panel,\
              schedule=right-looking-cpu-diagonal,schedule=right-looking:block=256,block=512,block=1024,threads=1,threads=4",
         ],
     ),

@@ -18,6 +18,11 @@ pub enum Hybrid {
     RightLooking,
 }
 
+impl Hybrid {
+    /// The usual columns of a panel. With many more, the GPU waits for the CPU.
+    pub const WIDTH: usize = 512;
+}
+
 /// A kind of work, for those who time it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {

@@ -12,7 +12,7 @@ use crate::place::Home;
 use crate::{CholeskyOptions, Error, ErrorKind, Matrix, Precision, Report, Result, Scalar, Schedule};
 
 /// From this order, overlapping the transfers gains more than the recursion's kernels do.
-const STREAMED_FROM: usize = 3000;
+const STREAMED_FROM: usize = 12_000;
 /// The shares of a budget that hold the matrix, and the packed operands of its products. The rest is for the
 /// workspaces of diagonal blocks, which are kept to an eighth of the side of the first.
 const MATRIX_SHARE: f64 = 13.0 / 16.0;
@@ -33,7 +33,9 @@ impl Allowance {
         let entries = (bytes as f64 * MATRIX_SHARE) as usize / size_of::<T>();
         gpu.profile.most_packed_bytes =
             gpu.profile.most_packed_bytes.min((bytes as f64 * PACKED_SHARE) as usize);
-        let width = options.block_size.unwrap_or_else(|| gpu.profile.block_columns(n));
+        let usual =
+            options.schedule.and_then(hybrid_of).map_or(gpu.profile.block_columns(n), |_| Hybrid::WIDTH);
+        let width = options.block_size.unwrap_or(usual);
         Self { gpu, entries, width: width.min(entries.isqrt() / 8).max(1) }
     }
 

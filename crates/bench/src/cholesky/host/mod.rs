@@ -97,7 +97,7 @@ impl<T: Scalar + ComplexField> Problem<T> {
                 totals[step as usize] += last.elapsed().as_secs_f64() * 1e3;
                 last = Instant::now();
             };
-            let width = case.block.unwrap_or_else(|| gpu.profile.block_columns(case.n));
+            let width = case.block.unwrap_or(Hybrid::WIDTH);
             Team { device: &gpu, cpu: &Cpu, width, observe: &mut observe }
                 .factor(a.view_mut(), hybrid)
                 .map(drop)

@@ -203,7 +203,11 @@ mod from_host {
     fn large_matrices_follow_the_budget(device: &Device, cases: &mut Cases) {
         let process = Autoregression { n: 7001, rho: 0.99 };
         let a = process.matrix::<f64>().unwrap();
-        for (bytes, expected) in [(usize::MAX, Schedule::Streamed), (100 << 20, Schedule::OutOfCore)] {
+        for (bytes, expected) in [
+            (usize::MAX, Schedule::Recursive),
+            (560 << 20, Schedule::Streamed),
+            (100 << 20, Schedule::OutOfCore),
+        ] {
             cases.check(expected, || {
                 let factor = device.cholesky_with(&a, &CholeskyOptions::new().gpu_memory(bytes))?;
                 ensure!(factor.report().schedule == Some(expected), "{:?}", factor.report());
@@ -212,8 +216,7 @@ mod from_host {
                     .solve_with(&a, &vec![1.0; process.n], &SolveOptions::new().gpu_memory(bytes))?
                     .report;
                 ensure!(
-                    report.device == "cuda:0"
-                        && report.fallback.is_some() == (expected == Schedule::OutOfCore),
+                    report.device == "cuda:0" && report.fallback.is_none() == (bytes == usize::MAX),
                     "{report:?}"
                 );
                 Ok(())
