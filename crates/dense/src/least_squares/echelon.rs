@@ -1,11 +1,10 @@
-//! The echelon form of a wide matrix whose rows are independent, with its columns left in their order.
+//! The echelon form of a wide matrix whose rows are independent.
 
 use ferrolve_core::kernels::{Buffer, QrKernels};
 use ferrolve_core::{Order, Part, Result, Scalar, View};
 
 use crate::general::blocks;
 use crate::qr::Qr;
-use crate::triangular::Form;
 
 /// The first columns that each add more than `noise` to the span of those before them, up to one for each row.
 fn independent<K: QrKernels, T: Scalar>(
@@ -42,32 +41,40 @@ fn independent<K: QrKernels, T: Scalar>(
     Ok(found)
 }
 
-/// M = Q R, as the factors that hold Q, and R. A column that depends on those before it, up to `noise`, has exact
-/// zeros in the rows that they leave empty.
-pub fn factor<K: QrKernels, T: Scalar>(
-    kernels: &K,
-    m: View<'_, T, K::Space>,
-    noise: f64,
-) -> Result<(Qr<K, T>, K::Buffer<T>)> {
-    let plain = Qr::new(kernels, blocks::copy(kernels, m)?)?;
-    let has_gaps =
-        blocks::entries(kernels, plain.upper().diagonal())?.iter().any(|pivot| pivot.norm() <= noise);
-    let pivots = if has_gaps { independent(kernels, m, noise)? } else { Vec::new() };
-    if pivots.len() < m.rows() || !has_gaps {
-        let r = blocks::triangle(kernels, plain.upper(), Part::Upper)?;
-        return Ok((plain, r));
+/// M P = Q R.
+pub struct Echelon<K: QrKernels, T: Scalar> {
+    /// What holds Q.
+    pub qr: Qr<K, T>,
+    /// A column that depends on those before it in M has exact zeros in the rows that they leave empty.
+    pub r: K::Buffer<T>,
+    /// The column of M that each one of R is. Those that are independent come first.
+    pub order: Vec<usize>,
+}
+
+impl<K: QrKernels, T: Scalar> Echelon<K, T> {
+    /// Columns count as dependent up to `noise`.
+    pub fn new(kernels: &K, m: View<'_, T, K::Space>, noise: f64) -> Result<Self> {
+        let in_order = |order: Vec<usize>| {
+            let columns = kernels.gather_rows(m.transposed(), &order)?;
+            let qr = Qr::new(kernels, blocks::copy(kernels, columns.view().transposed())?)?;
+            Result::<_>::Ok(Self { r: blocks::triangle(kernels, qr.upper(), Part::Upper)?, qr, order })
+        };
+        let plain = in_order((0..m.cols()).collect())?;
+        if blocks::entries(kernels, plain.r.view().diagonal())?.iter().all(|pivot| pivot.norm() > noise) {
+            return Ok(plain);
+        }
+        let (rows, pivots) = (m.rows(), independent(kernels, m, noise)?);
+        if pivots.len() < rows {
+            return Ok(plain);
+        }
+        let others = (0..m.cols()).filter(|col| pivots.binary_search(col).is_err());
+        let mut echelon = in_order(pivots.iter().copied().chain(others).collect())?;
+        let zeros = kernels.zeros(rows, 1, Order::ColumnMajor)?;
+        for col in rows..m.cols() {
+            let empty = pivots.partition_point(|&pivot| pivot < echelon.order[col])..rows;
+            let to = echelon.r.view_mut().block(empty.clone(), col..col + 1);
+            kernels.copy(zeros.view().block(empty, 0..1), to, Part::All)?;
+        }
+        Ok(echelon)
     }
-    let basis = kernels.gather_rows(m.transposed(), &pivots)?;
-    let (qr, mut r) =
-        (Qr::new(kernels, blocks::copy(kernels, basis.view().transposed())?)?, blocks::copy(kernels, m)?);
-    qr.apply(kernels, Form::Adjoint, r.view_mut())?;
-    let zeros = kernels.zeros(1, m.cols(), Order::ColumnMajor)?;
-    for (row, &pivot) in pivots.iter().enumerate() {
-        kernels.copy(
-            zeros.view().block(0..1, 0..pivot),
-            r.view_mut().block(row..row + 1, 0..pivot),
-            Part::All,
-        )?;
-    }
-    Ok((qr, r))
 }

@@ -3,7 +3,7 @@
 use ferrolve_core::kernels::{Buffer, Diagonal, QrKernels};
 use ferrolve_core::{Order, Part, Result, Scalar, View};
 
-use super::echelon;
+use super::echelon::Echelon;
 use crate::general::{blocks, largest, permutation};
 use crate::qr::Qr;
 use crate::triangular::Form;
@@ -46,12 +46,10 @@ impl<K: QrKernels, T: Scalar> Inverse<K, T> {
         let d: Vec<f64> = sizes.iter().map(|size| size / top).collect();
         // Reflectors keep small rows accurate if the large ones come first and the columns are pivoted (Cox and
         // Higham 1998). An echelon form, in which later equations leave out the large rows, stands in for pivoting.
-        let order = permutation::descending(&d);
-        let (echelon, r) = echelon::factor(
-            kernels,
-            kernels.gather_rows(m.transposed(), &order)?.view().transposed(),
-            noise,
-        )?;
+        let by_size = permutation::descending(&d);
+        let sorted = kernels.gather_rows(m.transposed(), &by_size)?;
+        let Echelon { qr: echelon, r, order } = Echelon::new(kernels, sorted.view().transposed(), noise)?;
+        let order: Vec<usize> = order.into_iter().map(|col| by_size[col]).collect();
         let mut columns = blocks::copy(kernels, r.view().adjoint())?;
         kernels.scale(
             columns.view_mut(),
