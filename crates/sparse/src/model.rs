@@ -8,13 +8,14 @@ use crate::trees::Trees;
 use crate::{Analysis, Candidate};
 
 static H100: LazyLock<Trees> = LazyLock::new(|| Trees::parse(include_str!("../models/h100.txt")));
-static EPYC: LazyLock<Trees> = LazyLock::new(|| Trees::parse(include_str!("../models/epyc.txt")));
+static XEON: LazyLock<Trees> = LazyLock::new(|| Trees::parse(include_str!("../models/xeon.txt")));
 
-/// Each model, with the start of the names of the hardware that it serves.
-static MODELS: [(&str, &LazyLock<Trees>); 2] = [("NVIDIA H100", &H100), ("AMD EPYC", &EPYC)];
+/// Each model, with a word of the names of the hardware that it serves.
+static MODELS: [(&str, &LazyLock<Trees>); 3] = [("NVIDIA H100", &H100), ("XEON", &XEON), ("EPYC", &XEON)];
 
 fn model(hardware: &str) -> Option<&'static Trees> {
-    MODELS.iter().find(|(name, _)| hardware.starts_with(name)).map(|(_, trees)| &***trees)
+    let hardware = hardware.to_ascii_uppercase();
+    MODELS.iter().find(|(word, _)| hardware.contains(word)).map(|(_, trees)| &***trees)
 }
 
 /// Whether predictions for this device come from a trained model, rather than from bytes moved.
@@ -132,7 +133,7 @@ mod tests {
             std::fs::read_to_string(format!("{}/models/{name}.{extension}", env!("CARGO_MANIFEST_DIR")))
                 .unwrap()
         };
-        ["epyc", "h100"].into_iter().map(move |name| (read(name, "txt"), read(name, "csv")))
+        ["h100", "xeon"].into_iter().map(move |name| (read(name, "txt"), read(name, "csv")))
     }
 
     #[test]
