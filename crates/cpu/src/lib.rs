@@ -1,4 +1,4 @@
-//! Ferrolve's kernel traits on the CPU, which hands whole problems to faer.
+//! Ferrolve's kernel traits on the CPU, on faer's dense kernels and on pulp.
 //!
 //! This crate is internal and changes without notice. Depend on `ferrolve`.
 
@@ -13,6 +13,7 @@ mod product;
 mod qr;
 mod spmv;
 mod triangular;
+mod underflow;
 
 use ferrolve_core::kernels::Backend;
 use ferrolve_core::{Host, HostMatrix, Order, Part, Result, Scalar, View, ViewMut};

@@ -64,10 +64,12 @@ struct Prices {
     single: f64,
     half: f64,
     step: f64,
+    /// What a direct solve spends on its copy, its substitutions and its checks.
+    direct: f64,
 }
 
 impl Prices {
-    /// Fitted to an H100 and to two EPYC cores. On other hardware mostly the ratios matter.
+    /// Fitted to an H100 and to two CPU cores. On other hardware mostly the ratios matter.
     fn new(place: Place, dtype: Dtype, n: usize, cols: usize) -> Self {
         let (size, columns) = (n as f64, cols as f64 + 1.0);
         let (bytes, real) = (size * size * dtype.bytes() as f64, if dtype.is_complex() { 4.0 } else { 1.0 });
@@ -81,6 +83,7 @@ impl Prices {
                 single: seconds(products) / 2.0,
                 half: f64::INFINITY,
                 step,
+                direct: 1.5 * step,
             };
         };
         let fp64_rate = 4.8e13 / f64::from(gpu.properties().fp64_slowdown);
@@ -90,12 +93,8 @@ impl Prices {
         } else {
             size * 3.4e-7 + 2.0 * real * size * size * columns.max(128.0) / fp64_rate
         };
-        Self {
-            full: factor(fp64_rate),
-            single: factor(9e13),
-            half: factor(1.7e14),
-            step: 2e-4 + vectors + kernels,
-        }
+        let step = 2e-4 + vectors + kernels;
+        Self { full: factor(fp64_rate), single: factor(9e13), half: factor(1.7e14), step, direct: 4.5 * step }
     }
 
     /// The cheap factors to try, in order.
@@ -104,9 +103,7 @@ impl Prices {
         const USUAL: f64 = 7.0;
         /// Those that the best of matrices take, on either factor.
         const FEWEST: f64 = 3.0;
-        /// What a direct solve spends, in steps, on its copy, its substitutions and its checks.
-        const DIRECT: f64 = 4.5;
-        let pays = self.full + DIRECT * self.step > self.single + USUAL * self.step;
+        let pays = self.full + self.direct > self.single + USUAL * self.step;
         if refine == Refine::Never || refine == Refine::Auto && !pays {
             return Vec::new();
         }
