@@ -1,11 +1,10 @@
-//! Cholesky on the CPU, by recursion over faer's kernels. To a plan the whole matrix is one tile.
+//! Cholesky on the CPU, in faer's own order and on its kernels. To a plan the whole matrix is one tile.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{LltError, cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::matmul::triangular::BlockStructure::{Rectangular, TriangularLower};
-use faer::linalg::matmul::{matmul, triangular};
+use faer::linalg::matmul::triangular::matmul;
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
-use faer::traits::ComplexField;
 use faer::{Accum, Par};
 use ferrolve_core::kernels::{Breakdown, CholeskyKernels, CholeskyPlan, Precision, Status, Tiles};
 use ferrolve_core::{Result, Scalar, ViewMut};
@@ -14,58 +13,40 @@ use crate::Cpu;
 use crate::bridge::{column, exclusive, factoring_parallelism, instantiated, shared};
 use crate::underflow::Sweeper;
 
-/// The most columns that are factored and substituted in one go.
+/// The columns that are subtracted together. Wider panels, and recursion, are slower on faer's products.
 const PANEL: usize = 128;
-
-/// Factors columns from the diagonal down, the first of which is column `first` of the matrix. The error is the
-/// column of a failing pivot.
-fn factor_columns<T: Scalar + ComplexField>(
-    a: ViewMut<'_, T>,
-    first: usize,
-    sweeper: &mut Sweeper<'_>,
-    par: Par,
-) -> Result<(), usize> {
-    let width = a.cols();
-    if width <= PANEL {
-        let (mut top, mut below) = a.split_rows(width);
-        let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<T>(width, Par::Seq, Default::default()));
-        let (square, stack) = (exclusive(top.reborrow()), MemStack::new(&mut scratch));
-        cholesky_in_place(square, Default::default(), Par::Seq, stack, Default::default()) // A11 = L11 L11ᴴ
-            .map_err(|LltError::NonPositivePivot { index }| first + index)?;
-        sweeper.before_substitution(below.reborrow(), first + width, first);
-        let (l, x) = (shared(top.view()).0.conjugate(), exclusive(below.reborrow()).transpose_mut());
-        solve_lower_triangular_in_place(l, x, par); // L21 = A21 L11⁻ᴴ
-        sweeper.after_substitution(below, first + width);
-        return Ok(());
-    }
-    let half = width.div_ceil(PANEL) / 2 * PANEL;
-    let (mut left, right) = a.split_cols(half);
-    factor_columns(left.reborrow(), first, sweeper, par)?;
-    let mut right = right.split_rows(half).1;
-    let (top, below) = right.reborrow().split_rows(width - half);
-    let (beside, under) = shared(left.view()).0.split_at_row(half).1.split_at_row(width - half);
-    let (y, minus_one) = (beside.adjoint(), T::from_f64(-1.0));
-    // A22 -= L21 L21ᴴ,  A32 -= L31 L21ᴴ
-    triangular::matmul(
-        exclusive(top),
-        TriangularLower,
-        Accum::Add,
-        beside,
-        Rectangular,
-        y,
-        Rectangular,
-        minus_one,
-        par,
-    );
-    matmul(exclusive(below), Accum::Add, under, y, minus_one, par);
-    factor_columns(right, first + half, sweeper, par)
-}
 
 instantiated! {
     /// Returns the column of the first failing pivot.
     fn factor(a: ViewMut; diagonal: &[f64]) -> Option<usize> {
-        let par = factoring_parallelism::<T>(a.rows().saturating_pow(3) / 6);
-        factor_columns(a, 0, &mut Sweeper::new(diagonal), par).err()
+        let (n, mut rest, mut sweeper) = (a.rows(), a, Sweeper::new(diagonal));
+        let par = factoring_parallelism::<T>(n.saturating_pow(3) / 6);
+        let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<T>(n.min(PANEL), Par::Seq, Default::default()));
+        for first in (0..n).step_by(PANEL) {
+            let width = PANEL.min(n - first);
+            let (panel, right) = rest.split_cols(width);
+            let (mut top, mut below) = panel.split_rows(width);
+            rest = right.split_rows(width).1;
+
+            // A11 = L11 L11ᴴ
+            let (square, stack) = (exclusive(top.reborrow()), MemStack::new(&mut scratch));
+            let outcome = cholesky_in_place(square, Default::default(), Par::Seq, stack, Default::default());
+            if let Err(LltError::NonPositivePivot { index }) = outcome {
+                return Some(first + index);
+            }
+            if below.rows() == 0 {
+                break;
+            }
+            // L21 = A21 L11⁻ᴴ
+            sweeper.before_substitution(below.reborrow(), first + width, first);
+            let (l, x) = (shared(top.view()).0.conjugate(), exclusive(below.reborrow()).transpose_mut());
+            solve_lower_triangular_in_place(l, x, par);
+            sweeper.after_substitution(below.reborrow(), first + width);
+            // A22 -= L21 L21ᴴ
+            let (c, l, sign) = (exclusive(rest.reborrow()), shared(below.view()).0, <T as Scalar>::from_f64(-1.0));
+            matmul(c, TriangularLower, Accum::Add, l, Rectangular, l.adjoint(), Rectangular, sign, par);
+        }
+        None
     }
 }
 

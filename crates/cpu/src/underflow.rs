@@ -11,7 +11,7 @@ use crate::bridge::column;
 pub struct Sweeper<'a> {
     /// That of A.
     diagonal: &'a [f64],
-    /// Whether an earlier panel had tiny entries.
+    /// Whether tiny entries have been seen.
     is_decaying: bool,
 }
 
@@ -28,30 +28,26 @@ fn size<T: Scalar>(value: T) -> f64 {
 
 #[inline]
 fn is_tiny<T: Scalar>(value: T) -> bool {
-    (size(value) > 0.0) & (size(value) < least_factor::<T>())
+    size(value) > 0.0 && size(value) < least_factor::<T>()
 }
 
-/// Zeroes the tiny entries that are below the `bound` of their row and column, and says whether it saw any tiny one.
-/// A block with neither contiguous columns nor contiguous rows is left as it is.
-fn sweep<T: Scalar>(block: ViewMut<'_, T>, bound: impl Fn(usize, usize) -> f64) -> bool {
+/// Zeroes the tiny entries that are below the `bound` of their row and column. A block with neither contiguous columns
+/// nor contiguous rows is left as it is.
+fn sweep<T: Scalar>(block: ViewMut<'_, T>, bound: impl Fn(usize, usize) -> f64) {
     let is_by_rows = block.layout().row_stride != 1;
-    let (mut lines, mut has_any) = (if is_by_rows { block.transposed() } else { block }, false);
-    if lines.layout().row_stride != 1 || lines.layout().is_empty() {
-        return false;
+    let mut lines = if is_by_rows { block.transposed() } else { block };
+    if lines.layout().row_stride != 1 {
+        return;
     }
     for line in 0..lines.cols() {
-        let entries = column(&mut lines, line);
-        // Without an early exit, this is a few vector instructions.
-        if entries.iter().fold(false, |found, &entry| found | is_tiny(entry)) {
-            has_any = true;
-            for (at, entry) in entries.iter_mut().enumerate().filter(|(_, entry)| is_tiny(**entry)) {
-                if size(*entry) < if is_by_rows { bound(line, at) } else { bound(at, line) } {
-                    *entry = T::default();
-                }
+        for (at, entry) in
+            column(&mut lines, line).iter_mut().enumerate().filter(|(_, entry)| is_tiny(**entry))
+        {
+            if size(*entry) < if is_by_rows { bound(line, at) } else { bound(at, line) } {
+                *entry = T::default();
             }
         }
     }
-    has_any
 }
 
 impl<'a> Sweeper<'a> {
@@ -67,10 +63,12 @@ impl<'a> Sweeper<'a> {
         }
     }
 
-    /// For the block of L that starts at this row.
+    /// For the block of L that starts at this row. Its last column says whether sweeping is worth its time.
     pub fn after_substitution<T: Scalar>(&mut self, block: ViewMut<'_, T>, top: usize) {
-        self.is_decaying |=
+        self.is_decaying |= (0..block.rows()).any(|row| is_tiny(block[(row, block.cols() - 1)]));
+        if self.is_decaying {
             sweep(block, |row, _| T::DTYPE.epsilon().powi(2) * self.diagonal[top + row].sqrt());
+        }
     }
 }
 

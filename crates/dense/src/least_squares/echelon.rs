@@ -45,7 +45,8 @@ fn independent<K: QrKernels, T: Scalar>(
 pub struct Echelon<K: QrKernels, T: Scalar> {
     /// What holds Q.
     pub qr: Qr<K, T>,
-    /// A column that depends on those before it in M has exact zeros in the rows that they leave empty.
+    /// Where that is safe, a column that depends on those before it in M has exact zeros in the rows that they
+    /// leave empty.
     pub r: K::Buffer<T>,
     /// The column of M that each one of R is. Those that are independent come first.
     pub order: Vec<usize>,
@@ -73,6 +74,10 @@ impl<K: QrKernels, T: Scalar> Echelon<K, T> {
         for col in rows..m.cols() {
             let empty = pivots.partition_point(|&pivot| pivot < echelon.order[col])..rows;
             let to = echelon.r.view_mut().block(empty.clone(), col..col + 1);
+            // After pivots that are themselves nearly dependent, reflectors can leave more than projections did.
+            if !empty.is_empty() && kernels.column_lengths(to.view())?[0] > noise {
+                return Ok(plain);
+            }
             kernels.copy(zeros.view().block(empty, 0..1), to, Part::All)?;
         }
         Ok(echelon)
