@@ -8,6 +8,8 @@ use crate::{Error, ErrorKind, HostMatrix, Order, Result, Scalar, View, memory};
 
 /// Triplets to a run, and rows to a sorting task.
 const RUN: usize = 1 << 13;
+/// Triplets whose places are fetched together, ahead of their scattered stores.
+const BATCH: usize = 16;
 /// Rows up to this long are sorted by ranking.
 const SHORT_ROW: usize = 16;
 
@@ -135,7 +137,10 @@ impl<T: Scalar> Csr<T> {
 
         let count = |part: &[Vec<(u32, u32, T)>]| {
             let mut counts: Vec<usize> = memory::zeros(rows as u128, &what)?;
-            part.iter().for_each(|run| expand(run, reflect, |row, _, _| counts[row] += 1));
+            for [batch, near, _] in part.iter().flat_map(|run| batches(run)) {
+                expand(near, reflect, |row, _, _| memory::prefetch(counts.as_ptr().wrapping_add(row)));
+                expand(batch, reflect, |row, _, _| counts[row] += 1);
+            }
             Ok(counts)
         };
         let mut cursors = runs.par_chunks(part_len).map(count).collect::<Result<Vec<_>>>()?;
@@ -153,12 +158,19 @@ impl<T: Scalar> Csr<T> {
         runs.par_chunks_mut(part_len).zip(cursors).for_each(|(part, mut cursors)| {
             let (columns, values) = (shared.0.load(Relaxed), shared.1.load(Relaxed));
             for run in part.iter_mut().map(std::mem::take) {
-                expand(&run, reflect, |row, col, value| {
-                    // SAFETY: the cursors cut 0..nnz into one range for each row and part, as long as the
-                    // count of these very triplets, so the place is in bounds and no other thread's.
-                    unsafe { (*columns.add(cursors[row]), *values.add(cursors[row])) = (col, value) };
-                    cursors[row] += 1;
-                });
+                for [batch, near, far] in batches(&run) {
+                    expand(far, reflect, |row, _, _| memory::prefetch(cursors.as_ptr().wrapping_add(row)));
+                    expand(near, reflect, |row, _, _| {
+                        memory::prefetch(columns.wrapping_add(cursors[row]));
+                        memory::prefetch(values.wrapping_add(cursors[row]));
+                    });
+                    expand(batch, reflect, |row, col, value| {
+                        // SAFETY: the cursors cut 0..nnz into one range for each row and part, as long as the
+                        // count of these very triplets, so the place is in bounds and no other thread's.
+                        unsafe { (*columns.add(cursors[row]), *values.add(cursors[row])) = (col, value) };
+                        cursors[row] += 1;
+                    });
+                }
             }
         });
         if matrix.sort_rows() {
@@ -289,6 +301,15 @@ fn check_shape(rows: usize, cols: usize) -> Result<()> {
             u32::MAX
         ))
     })
+}
+
+/// Each batch of a run, with the two that follow it.
+#[inline]
+fn batches<E>(run: &[E]) -> impl Iterator<Item = [&[E]; 3]> {
+    let batch = |first: usize| &run[first.min(run.len())..run.len().min(first + BATCH)];
+    (0..run.len())
+        .step_by(BATCH)
+        .map(move |first| [batch(first), batch(first + BATCH), batch(first + 2 * BATCH)])
 }
 
 /// Visits the entries that a run stands for.

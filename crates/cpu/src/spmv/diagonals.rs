@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use ferrolve_core::kernels::Mirror;
+use ferrolve_core::memory::prefetch;
 use ferrolve_core::{Csr, HACK, Patterns, Result, Segments};
 use pulp::Simd;
 use rayon::prelude::*;
@@ -15,7 +16,7 @@ use rayon::prelude::*;
 use super::buffer::{Buffer, LINE, parts};
 use super::product::{Kernel, Load, TILE, Tile, even_tiles};
 use super::remainder::Scatter;
-use super::simd::{Element, Vector, lanes, load, prefetch, store};
+use super::simd::{Element, Vector, lanes, load, store};
 
 const STRIP_BYTES: usize = 2 * LINE;
 /// The most vectors that are summed at once.

@@ -7,6 +7,7 @@
 use std::array;
 
 use bytemuck::{Pod, Zeroable};
+use ferrolve_core::memory::prefetch;
 use ferrolve_core::{Csr, Dictionary, Result};
 use pulp::Simd;
 use rayon::prelude::*;
@@ -14,7 +15,7 @@ use rayon::prelude::*;
 use super::buffer::{Buffer, LINE, parts};
 use super::product::{Kernel, Load, TILE, Tile, even_tiles};
 use super::rows::dot;
-use super::simd::{Element, Vector, lanes, load, prefetch, store};
+use super::simd::{Element, Vector, lanes, load, store};
 
 /// Vectors that are summed at once, to hide the latency of each sum.
 const CHAINS: usize = 4;

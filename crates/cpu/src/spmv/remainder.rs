@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use ferrolve_core::memory::prefetch;
 use ferrolve_core::{Csr, Remainder, Result, Segments};
 
 use super::product::{TILE, Tile};
 use super::rows::dot;
-use super::simd::{Element, prefetch};
+use super::simd::Element;
 
 /// The most elements of x that are asked for ahead of a tile.
 const MOST_PREFETCHED: usize = 64;

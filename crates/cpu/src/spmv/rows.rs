@@ -5,13 +5,14 @@
 
 use std::ops::Range;
 
+use ferrolve_core::memory::prefetch;
 use ferrolve_core::{Csr, Result};
 use pulp::Simd;
 use rayon::prelude::*;
 
 use super::buffer::{Buffer, parts};
 use super::product::{Kernel, Load, TILE, Tile};
-use super::simd::{Element, prefetch};
+use super::simd::Element;
 
 /// A tile takes no further row once it has this many entries, so that long rows can be shared out.
 const TILE_ENTRIES: usize = 1 << 13;

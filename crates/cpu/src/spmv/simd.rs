@@ -80,17 +80,6 @@ pub fn store<T: Element, S: Simd>(to: &mut [T], vector: Vector<T, S>) {
     to[..lanes::<T, S>()].copy_from_slice(bytemuck::cast_slice(&[vector]));
 }
 
-/// Asks for the cache line at an address, which need not be valid.
-#[inline(always)]
-pub fn prefetch<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has SSE, and a prefetch never faults.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
-    }
-    let _ = address;
-}
-
 /// Copies whole, aligned cache lines to memory, without first reading them into the cache.
 ///
 /// # Safety
