@@ -1,8 +1,8 @@
 //! Loading a peer's shared library, and calling into it.
 
-use std::env;
 use std::ffi::c_void;
 use std::path::Path;
+use std::{env, ptr};
 
 use ferrolve::Dtype;
 use libloading::Library;
@@ -39,4 +39,27 @@ pub fn load(name: &str) -> Result<Library> {
 /// LAPACK's letter for a type.
 pub fn lapack_prefix(dtype: Dtype) -> &'static str {
     [["D", "S"], ["Z", "C"]][usize::from(dtype.is_complex())][usize::from(dtype.is_single())]
+}
+
+/// cuSOLVER and cuBLAS, on the default stream. The handles live as long as the process.
+pub struct Vendor {
+    pub solver: Library,
+    pub blas: Library,
+    pub solver_handle: Handle,
+    pub parameters: Handle,
+    pub blas_handle: Handle,
+}
+
+impl Vendor {
+    pub fn open() -> Result<Self> {
+        let (blas, solver) = (load("libcublas.so.13")?, load("libcusolver.so.12")?);
+        let [mut solver_handle, mut parameters, mut blas_handle] = [ptr::null_mut(); 3];
+        // SAFETY: the signatures are those of NVIDIA's headers.
+        unsafe {
+            call!(solver, "cusolverDnCreate"(&mut solver_handle => *mut Handle))?;
+            call!(solver, "cusolverDnCreateParams"(&mut parameters => *mut Handle))?;
+            call!(blas, "cublasCreate_v2"(&mut blas_handle => *mut Handle))?;
+        }
+        Ok(Self { solver, blas, solver_handle, parameters, blas_handle })
+    }
 }

@@ -34,7 +34,7 @@ use with_scalar;
 enum Command {
     /// Dense Cholesky, beside cuSOLVER and faer.
     Cholesky(cholesky::Arguments),
-    /// LU, LDL, QR and least squares on the CPU, beside faer.
+    /// LU, LDL, QR and least squares, beside cuSOLVER and faer.
     General(general::Arguments),
     /// Sparse products, beside cuSPARSE and MKL.
     Spmv(spmv::Arguments),

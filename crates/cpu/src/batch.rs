@@ -1,6 +1,6 @@
 //! Batches on the CPU: the kernels for one matrix, with threads over the items.
 
-use ferrolve_core::kernels::{BatchKernels, Statuses, TriangularKernels};
+use ferrolve_core::kernels::{BatchKernels, Diagonal, Statuses, TriangularKernels};
 use ferrolve_core::{Items, ItemsMut, Part, Result, Scalar};
 use rayon::prelude::*;
 
@@ -35,7 +35,7 @@ impl BatchKernels for Cpu {
 
     fn solve_lower_items<T: Scalar>(&self, l: Items<'_, T>, x: ItemsMut<'_, T>) -> Result<()> {
         let items = x.each_in_parallel().with_min_len(per_task(l.first().rows())).enumerate();
-        items.try_for_each(|(item, x)| self.solve_lower(l.item(item), x))
+        items.try_for_each(|(item, x)| self.solve_lower(l.item(item), Diagonal::Real, x))
     }
 
     fn logdet_items<T: Scalar>(&self, l: Items<'_, T>) -> Result<Vec<f64>> {

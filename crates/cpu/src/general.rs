@@ -1,14 +1,11 @@
-//! Solves by faer, and permutations, scalings and reductions on rayon.
+//! Permutations, scalings and reductions, on rayon.
 
-use faer::linalg::triangular_solve::{
-    solve_lower_triangular_in_place_with_conj, solve_unit_lower_triangular_in_place_with_conj,
-};
-use ferrolve_core::kernels::{Diagonal, GeneralKernels, Norm};
+use ferrolve_core::kernels::{GeneralKernels, Norm};
 use ferrolve_core::{HostMatrix, Order, Result, Scalar, View, ViewMut};
 use rayon::prelude::*;
 
 use crate::Cpu;
-use crate::bridge::{exclusive, instantiated, parallelism, shared, widened};
+use crate::bridge::{instantiated, shared, widened};
 
 /// Fewer entries than this are not worth a thread.
 const TASK_ENTRIES: usize = 1 << 15;
@@ -16,17 +13,6 @@ const TASK_ENTRIES: usize = 1 << 15;
 const STRIP: usize = 256;
 /// Sums that are kept apart, so that they fill a vector register.
 const LANES: usize = 8;
-
-instantiated! {
-    fn solve(l: View, x: ViewMut; diagonal: Diagonal) -> () {
-        let par = parallelism(l.rows() * l.rows() / 2 * x.cols());
-        let (l, conj) = shared(l);
-        match diagonal {
-            Diagonal::Unit => solve_unit_lower_triangular_in_place_with_conj(l, conj, exclusive(x), par),
-            Diagonal::Stored => solve_lower_triangular_in_place_with_conj(l, conj, exclusive(x), par),
-        }
-    }
-}
 
 instantiated! {
     /// The Frobenius norm.
@@ -102,20 +88,17 @@ fn filled<T: Scalar>(
     Ok(matrix)
 }
 
-impl GeneralKernels for Cpu {
-    fn solve_triangle<T: Scalar>(&self, l: View<'_, T>, diagonal: Diagonal, x: ViewMut<'_, T>) -> Result<()> {
-        if !x.layout().is_empty() {
-            solve(l, x, diagonal);
-        }
-        Ok(())
-    }
+#[inline]
+fn at(scales: Option<&[f64]>, i: usize) -> f64 {
+    scales.map_or(1.0, |scales| scales[i])
+}
 
+impl GeneralKernels for Cpu {
     fn gather_rows<T: Scalar>(&self, a: View<'_, T>, order: &[usize]) -> Result<HostMatrix<T>> {
         filled(order.len(), a.cols(), |row, col| a.at(order[row], col))
     }
 
     fn scale<T: Scalar>(&self, a: ViewMut<'_, T>, rows: Option<&[f64]>, cols: Option<&[f64]>) -> Result<()> {
-        let at = |scales: Option<&[f64]>, i: usize| scales.map_or(1.0, |scales| scales[i]);
         each_column(a, |col, mut a| {
             for row in 0..a.rows() {
                 a[(row, 0)] = T::from_c64(a[(row, 0)].to_c64() * at(rows, row) * at(cols, col));
@@ -141,8 +124,15 @@ impl GeneralKernels for Cpu {
         Ok(columns.map(|col| length(a.block(0..a.rows(), col..col + 1))).collect())
     }
 
-    fn convert<T: Scalar, U: Scalar>(&self, a: View<'_, T>) -> Result<HostMatrix<U>> {
-        filled(a.rows(), a.cols(), |row, col| U::from_c64(a.at(row, col).to_c64()))
+    fn convert<T: Scalar, U: Scalar>(
+        &self,
+        a: View<'_, T>,
+        rows: Option<&[f64]>,
+        cols: Option<&[f64]>,
+    ) -> Result<HostMatrix<U>> {
+        filled(a.rows(), a.cols(), |row, col| {
+            U::from_c64(a.at(row, col).to_c64() * at(rows, row) * at(cols, col))
+        })
     }
 
     fn is_symmetric<T: Scalar>(&self, a: View<'_, T>) -> Result<bool> {

@@ -11,12 +11,14 @@ mod ldl;
 mod lu;
 mod product;
 mod qr;
+mod singular;
 mod spmv;
 mod triangular;
 mod underflow;
 
 use ferrolve_core::kernels::Backend;
 use ferrolve_core::{Host, HostMatrix, Order, Part, Result, Scalar, View, ViewMut};
+pub use singular::left_singular;
 
 /// The CPU, with the threads of the current rayon pool.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,17 +1,15 @@
-//! Householder reflectors in LAPACK's convention, and singular vectors by faer.
+//! Householder reflectors in LAPACK's convention.
 //!
 //! faer's own QR skips a column whose remainder is under 16 m ε of its norm, which in f32 is every column of a
 //! very tall matrix.
 
-use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::Conj;
 use faer::linalg::matmul::dot::inner_prod;
-use faer::linalg::svd::{ComputeSvdVectors, svd, svd_scratch};
-use faer::{Col, Conj};
 use ferrolve_core::kernels::{QrKernels, QrSizes};
-use ferrolve_core::{Dtype, Error, ErrorKind, HostMatrix, Order, Result, Scalar, View, ViewMut, reciprocal};
+use ferrolve_core::{Dtype, Result, Scalar, View, ViewMut, reciprocal};
 
 use crate::Cpu;
-use crate::bridge::{column, exclusive, factoring_parallelism, instantiated, shared};
+use crate::bridge::{column, instantiated, shared};
 use crate::general::length;
 
 const LEAF: usize = 8;
@@ -24,17 +22,6 @@ instantiated! {
     /// xᴴ y
     fn dot(x: View, y: View;) -> ferrolve_core::c64 {
         inner_prod(shared(x).0.col(0).transpose(), Conj::Yes, shared(y).0.col(0), Conj::No).to_c64()
-    }
-}
-
-instantiated! {
-    fn singular(a: View, u: ViewMut;) -> Option<Vec<f64>> {
-        let (n, par) = (a.rows(), factoring_parallelism::<T>(a.rows().saturating_pow(3)));
-        let needs = svd_scratch::<T>(n, n, ComputeSvdVectors::Thin, ComputeSvdVectors::No, par, Default::default());
-        let (mut values, mut scratch) = (Col::<T>::zeros(n), MemBuffer::try_new(needs).ok()?);
-        let (a, stack) = (shared(a).0, MemStack::new(&mut scratch));
-        svd(a, values.as_diagonal_mut(), Some(exclusive(u)), None, par, stack, Default::default()).ok()?;
-        Some(values.iter().map(|value| value.to_c64().re).collect())
     }
 }
 
@@ -82,10 +69,16 @@ impl QrKernels for Cpu {
             leaf: LEAF,
             panel,
             slab: (SLAB_BYTES / dtype.bytes() / cols.max(1)).max(LEAST_ASPECT * cols),
+            prefers_cholesky: false,
         }
     }
 
-    fn factor_qr_leaf<T: Scalar>(&self, mut a: ViewMut<'_, T>, mut t: ViewMut<'_, T>) -> Result<()> {
+    fn factor_qr_leaf<T: Scalar>(
+        &self,
+        mut a: ViewMut<'_, T>,
+        mut whole: ViewMut<'_, T>,
+        mut t: ViewMut<'_, T>,
+    ) -> Result<()> {
         for j in 0..a.cols() {
             let (mut earlier, rest) = a.reborrow().split_rows(j).1.split_cols(j);
             let (mut own, mut later) = rest.split_cols(1);
@@ -104,19 +97,9 @@ impl QrKernels for Cpu {
                     t[(row, j)] -= term;
                 }
             }
+            column(&mut whole, j)[j..].copy_from_slice(v);
             (t[(j, j)], v[0]) = (tau, T::from_f64(beta));
         }
         Ok(())
-    }
-
-    fn left_singular<T: Scalar>(&self, a: View<'_, T>) -> Result<(Vec<f64>, HostMatrix<T>)> {
-        let (a, mut u) = (
-            HostMatrix::copy_of(a, Order::ColumnMajor)?,
-            HostMatrix::zeros(a.rows(), a.rows(), Order::ColumnMajor)?,
-        );
-        let values = singular(a.view(), u.view_mut());
-        let failure =
-            || Error::new(ErrorKind::Inaccurate, "the singular values that decide the rank were not found");
-        Ok((values.ok_or_else(failure)?, u))
     }
 }

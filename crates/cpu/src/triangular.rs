@@ -1,9 +1,11 @@
 //! Solves and products with a triangle by faer, and reductions over one on rayon.
 
 use faer::linalg::matmul::triangular::{BlockStructure, matmul_with_conj};
-use faer::linalg::triangular_solve::solve_lower_triangular_in_place_with_conj;
+use faer::linalg::triangular_solve::{
+    solve_lower_triangular_in_place_with_conj, solve_unit_lower_triangular_in_place_with_conj,
+};
 use faer::{Accum, Conj};
-use ferrolve_core::kernels::{Measure, TriangularKernels, Update, mirrors};
+use ferrolve_core::kernels::{Diagonal, Measure, TriangularKernels, Update, mirrors};
 use ferrolve_core::{Order, Result, Scalar, View, ViewMut};
 use rayon::prelude::*;
 
@@ -14,10 +16,13 @@ use crate::bridge::{exclusive, instantiated, parallelism, shared};
 const STRIP: usize = 128;
 
 instantiated! {
-    fn solve(l: View, x: ViewMut;) -> () {
+    fn solve(l: View, x: ViewMut; diagonal: Diagonal) -> () {
         let par = parallelism(l.rows() * l.rows() / 2 * x.cols());
         let (l, conj) = shared(l);
-        solve_lower_triangular_in_place_with_conj(l, conj, exclusive(x), par);
+        match diagonal {
+            Diagonal::Unit => solve_unit_lower_triangular_in_place_with_conj(l, conj, exclusive(x), par),
+            _ => solve_lower_triangular_in_place_with_conj(l, conj, exclusive(x), par),
+        }
     }
 }
 
@@ -48,9 +53,9 @@ fn row_sums<T: Scalar>(l: View<'_, T>, measure: impl Fn(T) -> f64 + Sync) -> Vec
 }
 
 impl TriangularKernels for Cpu {
-    fn solve_lower<T: Scalar>(&self, l: View<'_, T>, x: ViewMut<'_, T>) -> Result<()> {
+    fn solve_lower<T: Scalar>(&self, l: View<'_, T>, diagonal: Diagonal, x: ViewMut<'_, T>) -> Result<()> {
         if !x.layout().is_empty() {
-            solve(l, x);
+            solve(l, x, diagonal);
         }
         Ok(())
     }

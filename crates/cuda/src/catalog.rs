@@ -11,10 +11,45 @@ pub const WORKERS: usize = 256;
 pub const SQUARE: usize = 32;
 /// The most entries, and rows, that one block of `spmv/balanced.cu` takes.
 pub const SHARE: usize = 1024;
-/// The columns that one pass of `hermitian/shares.cu` multiplies.
+/// The columns that one pass of `hermitian/shares.cu` or `product/few.cu` multiplies.
 pub const VECTORS: usize = 2;
 /// The most shared memory that a block can have on every supported card.
 pub const PORTABLE_SHARED_BYTES: usize = 99 << 10;
+
+/// The most blocks that a leaf of LU, QR or LDL is dealt out to.
+pub const MOST_BLOCKS: usize = 128;
+/// The shared memory of such a leaf that is not its slab.
+const HEAD_BYTES: usize = 6 << 10;
+
+/// The row exchanges that `lu/move_rows.cu` makes at once, for which it has 32 KiB.
+pub const fn exchange_run(dtype: Dtype) -> usize {
+    (16 << 10) / dtype.bytes()
+}
+
+/// A factorization whose columns are dealt out by rows to blocks that all run at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Leaf {
+    /// With partial pivoting.
+    Lu,
+    /// By reflectors.
+    Qr,
+    /// With Bunch and Kaufman's pivots.
+    Ldl,
+}
+
+impl Leaf {
+    /// The most columns that it takes.
+    pub(crate) fn most_columns(self) -> usize {
+        if self == Self::Qr { 64 } else { 128 }
+    }
+
+    /// Room for the letters of `leaf/mail.cuh`, in two sets. Each has 16 bytes for every 12 of its value.
+    pub(crate) fn mail_bytes(self, dtype: Dtype) -> usize {
+        let (entry, bid) = (dtype.bytes().div_ceil(12) * 16, 32);
+        let entries = (self.most_columns() + 3) * if self == Self::Ldl { 1 } else { MOST_BLOCKS };
+        2 * (entries * entry + MOST_BLOCKS * bid)
+    }
+}
 
 /// The side of a tile. To the tensor cores, a complex row is two real ones.
 pub const fn tile(dtype: Dtype) -> usize {
@@ -166,12 +201,21 @@ pub enum Routine {
     CopyItems,
     LogdetItems,
     SolveItems,
-    Small { lanes: u8, rows: u8 },
+    Small { lanes: u8, rows: u8, order: Order },
     Medium,
     Tiled { narrow: bool },
     Rows { lanes: u8 },
     Balanced,
     Diagonals(Segmenting),
+    Rescale,
+    Norms,
+    Few,
+    Combine,
+    Balance,
+    Leaf(Leaf),
+    Trace,
+    MoveRows,
+    MultiplyBlocks,
 }
 
 /// One compiled module: a routine for one scalar type.
@@ -192,8 +236,10 @@ impl Kernel {
         let of_type = |dtype: Dtype| {
             let mut routines = vec![Prepare, Copy, Asymmetry, Balanced, Narrow, Mirror, Shares, Collect];
             routines.extend([CopyItems, LogdetItems, SolveItems, Medium, Tiled { narrow: false }]);
+            routines.extend([Rescale, Norms, Few, Combine, Trace, MoveRows, MultiplyBlocks]);
+            routines.extend([self::Leaf::Lu, self::Leaf::Qr, self::Leaf::Ldl].map(Leaf));
+            routines.extend(dtype.is_single().then_some(Balance));
             routines.extend((!dtype.is_complex()).then_some(Tiled { narrow: true }));
-            routines.extend(small_shapes(dtype).map(|(lanes, rows)| Small { lanes, rows }));
             if let Some(operands) = Operands::packed(dtype, Precision::Full, target) {
                 routines.extend([Pack(operands), Product { operands, conjugated: true }]);
             }
@@ -211,6 +257,7 @@ impl Kernel {
             }
             for order in [Order::ColumnMajor, Order::RowMajor] {
                 routines.extend([SolveVector(order), MultiplyVector(order), RowSums(order)]);
+                routines.extend(small_shapes(dtype).map(|(lanes, rows)| Small { lanes, rows, order }));
             }
             routines.into_iter().map(move |routine| Self { routine, dtype })
         };
@@ -244,6 +291,17 @@ impl Kernel {
             Routine::Rows { .. } => "spmv/rows.cu",
             Routine::Balanced => "spmv/balanced.cu",
             Routine::Diagonals(_) => "spmv/diagonals.cu",
+            Routine::Rescale => "matrix/rescale.cu",
+            Routine::Norms => "matrix/norms.cu",
+            Routine::Few => "product/few.cu",
+            Routine::Combine => "product/combine.cu",
+            Routine::Balance => "product/balance.cu",
+            Routine::Leaf(Leaf::Lu) => "lu/lu_leaf.cu",
+            Routine::Leaf(Leaf::Qr) => "qr/qr_leaf.cu",
+            Routine::Leaf(Leaf::Ldl) => "ldl/ldl_leaf.cu",
+            Routine::Trace => "lu/trace.cu",
+            Routine::MoveRows => "lu/move_rows.cu",
+            Routine::MultiplyBlocks => "ldl/multiply_blocks.cu",
         }
     }
 
@@ -266,7 +324,11 @@ impl Kernel {
     }
 
     fn workers(self) -> usize {
-        if self.routine == (Routine::Tiled { narrow: true }) { WORKERS / 2 } else { WORKERS }
+        match self.routine {
+            Routine::Tiled { narrow: true } => WORKERS / 2,
+            Routine::Leaf(_) => 2 * WORKERS,
+            _ => WORKERS,
+        }
     }
 
     pub(crate) fn threads(self, target: Target) -> usize {
@@ -274,6 +336,7 @@ impl Kernel {
             Routine::Prepare => tile(self.dtype),
             Routine::Small { .. } | Routine::Medium => 64,
             Routine::Pack(_) => WORKERS,
+            Routine::Leaf(Leaf::Lu) => self.workers() + 32,
             _ if target.is_hopper() && self.operands().planes() > 0 => WORKERS + 32,
             _ => self.workers(),
         }
@@ -285,22 +348,30 @@ impl Kernel {
         target.is_hopper() && matches!(self.routine, Routine::Rows { .. } | Routine::Balanced)
     }
 
+    /// Whether all its blocks have to run at once.
+    pub(crate) fn is_cooperative(self) -> bool {
+        matches!(self.routine, Routine::Leaf(_))
+    }
+
     /// Its dynamic shared memory. A kernel that needs more does not compile.
     pub fn shared_bytes(self, target: Target) -> usize {
+        use Routine::*;
+        let is_large = target.is_hopper() && self.operands() != Operands::Direct;
         match self.routine {
-            Routine::Prepare | Routine::Copy | Routine::Asymmetry => 0,
-            Routine::Rows { .. } | Routine::Balanced | Routine::Diagonals(_) => 0,
-            Routine::Pack(_) | Routine::Narrow | Routine::Mirror | Routine::Shares | Routine::Collect => 0,
-            Routine::CopyItems | Routine::LogdetItems | Routine::SolveItems => 0,
-            Routine::Small { .. } | Routine::Medium => 0,
-            Routine::MultiplyVector(_) | Routine::RowSums(_) => 10 << 10,
-            Routine::Tiled { narrow: true } => (self.dtype.bytes() * 13) << 9,
-            Routine::Product { operands, .. } if target.is_hopper() && operands != Operands::Direct => {
-                194 << 10
-            }
-            _ if target.is_hopper() && self.operands() != Operands::Direct => 193 << 10,
-            _ => PORTABLE_SHARED_BYTES,
+            MultiplyVector(_) | RowSums(_) => 10 << 10,
+            Tiled { narrow: true } => (self.dtype.bytes() * 13) << 9,
+            Leaf(_) if target.is_hopper() => 227 << 10,
+            Product { .. } if is_large => 194 << 10,
+            Panel(_) | Update(_) if is_large => 193 << 10,
+            Panel(_) | Update(_) | Product { .. } | Tiled { .. } | Leaf(_) => PORTABLE_SHARED_BYTES,
+            Solve { .. } | Multiply { .. } | SolveVector(_) => PORTABLE_SHARED_BYTES,
+            _ => 0,
         }
+    }
+
+    /// How much of that a leaf has for its slab.
+    pub(crate) fn slab_bytes(self, target: Target) -> usize {
+        self.shared_bytes(target) - HEAD_BYTES
     }
 
     /// `codelets` is the text of `CODELETS`, for the kernel that has them.
@@ -310,7 +381,7 @@ impl Kernel {
             self.routine,
             Solve { conjugated: false } | Multiply { conjugated: false } | Product { conjugated: false, .. }
         );
-        let row_major = matches!(self.routine, SolveVector(order) | MultiplyVector(order) | RowSums(order) if order == Order::RowMajor);
+        let row_major = matches!(self.routine, SolveVector(order) | MultiplyVector(order) | RowSums(order) | Small { order, .. } if order == Order::RowMajor);
         let mut constants = vec![
             ("COMPLEX", self.dtype.is_complex().into()),
             ("TILE", self.tile()),
@@ -324,11 +395,19 @@ impl Kernel {
             ("PLANES", self.operands().planes()),
             ("CONJUGATE_RIGHT", (!plain).into()),
             ("COLUMN_MAJOR", (!row_major).into()),
+            ("ANY_DIAGONAL", matches!(self.routine, Solve { .. }).into()),
         ];
         match self.routine {
             Rows { lanes } => constants.push(("LANES", lanes.into())),
-            Shares => constants.push(("VECTORS", VECTORS)),
-            Small { lanes, rows } => constants.extend([("LANES", lanes.into()), ("ROWS", rows.into())]),
+            Shares | Few => constants.push(("VECTORS", VECTORS)),
+            Trace | MoveRows => constants.push(("RUN", exchange_run(self.dtype))),
+            Leaf(leaf) => constants.extend([
+                ("MOST_BLOCKS", MOST_BLOCKS),
+                ("MOST_COLUMNS", leaf.most_columns()),
+                ("MAIL_BYTES", leaf.mail_bytes(self.dtype)),
+                ("SLAB_BYTES", self.slab_bytes(target)),
+            ]),
+            Small { lanes, rows, .. } => constants.extend([("LANES", lanes.into()), ("ROWS", rows.into())]),
             // As many blocks as share a multiprocessor's registers without spilling.
             Tiled { narrow: true } => {
                 let resident = 2 + usize::from(self.dtype.is_single()) + usize::from(target.is_hopper());

@@ -94,6 +94,8 @@ pub struct Properties {
     pub memory: usize,
     /// How many times faster it is at FP32 than at FP64.
     pub fp64_slowdown: i32,
+    /// Its multiprocessors.
+    pub multiprocessors: usize,
     /// The size of L2.
     pub cache_bytes: usize,
     /// What its memory bus could move in a second, in bytes.
@@ -118,6 +120,7 @@ pub fn gpus() -> Result<Vec<Properties>> {
             // SAFETY: as above.
             memory: unsafe { result::device::total_mem(handle) }?,
             fp64_slowdown: attribute(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?,
+            multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
             cache_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)? as usize,
             // Kilohertz, two transfers a cycle, and bits.
             peak_bandwidth: f64::from(attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE)?)

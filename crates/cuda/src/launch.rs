@@ -63,6 +63,11 @@ impl MatrixArgument {
         if part == Part::Lower { Self::lower(view) } else { Self::all(view) }
     }
 
+    /// For a view that stands for several side by side, so that its column stride counts even if it has one column.
+    pub fn with_columns_apart(self, stride: usize) -> Self {
+        Self { col_stride: stride as i32, ..self }
+    }
+
     /// For a view that starts at this column of the matrix whose diagonal is meant.
     pub fn starting_at_column(self, col: usize) -> Self {
         Self { diagonal: self.diagonal - col as i32, ..self }
@@ -83,6 +88,7 @@ pub(crate) struct Function {
     threads: u32,
     shared_bytes: u32,
     starts_early: bool,
+    is_cooperative: bool,
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -126,8 +132,13 @@ impl Gpu {
         };
         let (threads, shared_bytes) =
             (kernel.threads(self.target) as u32, kernel.shared_bytes(self.target) as u32);
-        let function =
-            Function { handle, threads, shared_bytes, starts_early: kernel.starts_early(self.target) };
+        let function = Function {
+            handle,
+            threads,
+            shared_bytes,
+            starts_early: kernel.starts_early(self.target),
+            is_cooperative: kernel.is_cooperative(),
+        };
         Ok(*lock(&self.shared.functions).entry(key).or_insert(function))
     }
 
@@ -164,10 +175,18 @@ impl Gpu {
         }
         let blocks =
             i32::try_from(blocks).map_err(|_| Error::invalid("the matrix has too many tiles for the GPU"))?;
-        let mut early = sys::CUlaunchAttribute {
-            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-            pad: [0; _],
-            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        let mut attribute = if function.is_cooperative {
+            sys::CUlaunchAttribute {
+                id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
+                pad: [0; _],
+                value: sys::CUlaunchAttributeValue { cooperative: 1 },
+            }
+        } else {
+            sys::CUlaunchAttribute {
+                id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+                pad: [0; _],
+                value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+            }
         };
         let config = sys::CUlaunchConfig {
             gridDimX: blocks as u32,
@@ -178,8 +197,8 @@ impl Gpu {
             blockDimZ: 1,
             sharedMemBytes: function.shared_bytes,
             hStream: self.stream(),
-            attrs: &mut early,
-            numAttrs: function.starts_early.into(),
+            attrs: &mut attribute,
+            numAttrs: (function.starts_early || function.is_cooperative).into(),
         };
         let mut pointers = arguments.map(|argument| ptr::from_ref(argument).cast::<c_void>().cast_mut());
         let _current = self.enter()?;

@@ -3,27 +3,35 @@
 //!
 //! This crate is internal and changes without notice. Depend on `ferrolve`.
 
+mod along;
 mod backend;
 mod batch;
 mod cache;
 mod catalog;
 mod cholesky;
 mod context;
+mod cut;
 mod driver;
+mod general;
 mod hermitian;
 mod launch;
+mod ldl;
 mod link;
+mod lu;
 mod memory;
 mod nvrtc;
 mod product;
 mod profile;
+mod qr;
+mod slab;
 mod sources;
 mod spmv;
 mod staging;
+mod streams;
 mod triangular;
 
 pub use cache::cache_folder;
-pub use catalog::{Kernel, PORTABLE_SHARED_BYTES, Target};
+pub use catalog::{Kernel, Leaf, PORTABLE_SHARED_BYTES, Target};
 pub use context::{Gpu, OnGpu};
 pub use driver::{Properties, driver_version, gpus, has_no_gpu};
 pub use memory::DeviceMatrix;

@@ -1,20 +1,11 @@
 //! A second stream, on which transfers overlap the kernels.
 
-use std::ptr;
-
-use cudarc::driver::sys;
 use ferrolve_core::kernels::{Backend, Link, Linked};
 use ferrolve_core::{Part, Result, Scalar, View, ViewMut};
 
 use crate::backend::has_contiguous_columns;
 use crate::context::{Gpu, OnGpu};
-use crate::driver::Checked;
-
-struct Streams {
-    main: Gpu,
-    side: Gpu,
-    event: sys::CUevent,
-}
+use crate::streams::Streams;
 
 impl Link<OnGpu> for Streams {
     fn upload<T: Scalar>(&mut self, from: View<'_, T>, to: ViewMut<'_, T, OnGpu>, part: Part) -> Result<()> {
@@ -46,45 +37,12 @@ impl Link<OnGpu> for Streams {
     }
 
     fn join(&mut self) -> Result<()> {
-        let _current = self.main.enter()?;
-        for (earlier, later) in [(self.main, self.side), (self.side, self.main)] {
-            // SAFETY: all three are alive, and a wait refers to the record that was last before it.
-            unsafe {
-                sys::cuEventRecord(self.event, earlier.stream()).doing("joining streams")?;
-                sys::cuStreamWaitEvent(later.stream(), self.event, 0).doing("joining streams")?;
-            }
-        }
-        Ok(())
-    }
-}
-
-impl Drop for Streams {
-    fn drop(&mut self) {
-        let _ = self.join();
-        if let Ok(_current) = self.main.enter() {
-            // SAFETY: both are ours, and the driver keeps them until their work is over.
-            unsafe {
-                sys::cuEventDestroy_v2(self.event);
-                sys::cuStreamDestroy_v2(self.side.stream());
-            }
-        }
+        self.order()
     }
 }
 
 impl Linked for Gpu {
     fn link(&self) -> Result<impl Link<OnGpu>> {
-        let (_current, mut stream) = (self.enter()?, ptr::null_mut());
-        // SAFETY: the pointers are to live locals, and the stream lives as long as `side`.
-        let mut streams = unsafe {
-            sys::cuStreamCreate(&mut stream, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32)
-                .doing("creating a stream")?;
-            let mut streams =
-                Streams { main: *self, side: self.on_stream(stream.cast()), event: ptr::null_mut() };
-            sys::cuEventCreate(&mut streams.event, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32)
-                .doing("creating an event")?;
-            streams
-        };
-        streams.join()?;
-        Ok(streams)
+        Streams::new(self)
     }
 }

@@ -3,13 +3,14 @@
 use std::iter;
 use std::ops::Range;
 
-use ferrolve_core::kernels::{Factors, Operand, Precision, ProductKernels, Update};
-use ferrolve_core::{Dtype, ErrorKind, Part, Result, Scalar, View, ViewMut};
+use ferrolve_core::kernels::{Backend, Balance, Buffer, Factors, Operand, Precision, ProductKernels, Update};
+use ferrolve_core::{Dtype, ErrorKind, Order, Part, Result, Scalar, View, ViewMut};
 
-use crate::catalog::{Kernel, Operands, Routine, tile};
+use crate::catalog::{Kernel, Operands, Routine, VECTORS, tile};
 use crate::context::{Gpu, OnGpu};
+use crate::cut::{Cut, Work};
 use crate::launch::{Argument, MatrixArgument};
-use crate::memory::Allocation;
+use crate::memory::{Allocation, DeviceMatrix};
 
 /// The twin of `Source` in `product/source.cuh`.
 #[derive(Clone, Copy)]
@@ -34,36 +35,98 @@ fn shares_rows<T: Scalar>(Factors { x, y, balance, .. }: &Factors<'_, T, OnGpu>)
     let identity = |Operand { view, part }: &Operand<'_, T, OnGpu>| {
         (view.origin(), view.layout().row_stride, view.layout().col_stride, view.is_conjugated(), *part)
     };
-    balance.is_none() && identity(x) == identity(y) && y.view.rows() <= x.view.rows()
+    matches!(balance, Balance::Even) && identity(x) == identity(y) && y.view.rows() <= x.view.rows()
 }
 
 impl Gpu {
-    /// What does the arithmetic of general products, in words.
+    /// What does the arithmetic of large general products, in words.
     pub fn product_kernels(&self, dtype: Dtype) -> &'static str {
         Operands::packed(dtype, Precision::Full, self.target)
             .unwrap_or(Operands::Direct)
             .describe(dtype, self.target)
     }
 
-    /// Room for operands of these heights, and the columns that it holds; or none, if there is too little.
-    fn rooms<T: Scalar>(&self, heights: &[usize], columns: usize) -> Result<Option<(Vec<Room>, usize)>> {
+    /// The quickest cut of a product with operands of these heights, and room for those that it packs.
+    fn prepare<T: Scalar>(&self, heights: &[usize], tiles: usize, depth: usize) -> Result<(Cut, Vec<Room>)> {
         let side = tile(T::DTYPE);
         let tile_rows = || heights.iter().map(|rows| rows.div_ceil(side));
-        let tile_bytes = side * side * size_of::<T>();
-        let affordable = self.profile.most_packed_bytes / (tile_rows().sum::<usize>() * tile_bytes);
-        let (tiles, most) = (columns.div_ceil(side), affordable.min(self.profile.deepest_sum));
-        if most == 0 {
-            return Ok(None);
-        }
-        let depth = tiles.div_ceil(tiles.div_ceil(most));
+        let work = Work { dtype: T::DTYPE, tiles, tile_rows: tile_rows().sum(), depth: depth.div_ceil(side) };
+        let quickest = |packed| work.quickest(packed, &self.profile, self.properties().multiprocessors);
+        let cut = quickest(Operands::packed(T::DTYPE, Precision::Full, self.target));
         let room = |tile_rows: usize| {
-            let packed = self.allocate_bytes(tile_rows * depth * tile_bytes)?;
-            Ok(Room { packed, tops: self.allocate_bytes(tile_rows * side * size_of::<i32>())?, tile_rows })
+            let packed =
+                self.allocate_bytes(tile_rows * cut.share * cut.splits * side * side * size_of::<T>())?;
+            let tops = self.allocate_bytes(if cut.operands.planes() > 0 {
+                tile_rows * side * size_of::<i32>()
+            } else {
+                0
+            })?;
+            Ok(Room { packed, tops, tile_rows })
         };
-        match tile_rows().map(room).collect::<Result<_>>() {
-            Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok(None),
-            rooms => Ok(Some((rooms?, depth * side))),
+        match tile_rows().filter(|_| cut.operands != Operands::Direct).map(room).collect::<Result<_>>() {
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => Ok((quickest(None), Vec::new())),
+            rooms => Ok((cut, rooms?)),
         }
+    }
+
+    /// The largest entry of each column.
+    fn measure<T: Scalar>(&self, x: View<'_, T, OnGpu>) -> Result<DeviceMatrix<T>> {
+        let ((columns, grid), tops) = (
+            self.along(x.transposed(), Part::All, usize::MAX)?,
+            self.zeros(x.cols(), 1, Order::ColumnMajor)?,
+        );
+        // SAFETY: there is a top for each column.
+        unsafe {
+            self.launch(Kernel::of::<T>(Routine::Balance), grid.blocks, [&columns, &tops.memory.address])
+        }
+        .map(|()| tops)
+    }
+
+    /// Has `fill` write shares of the shape of C, side by side, and puts their sum into `part` of C or adds it.
+    fn by_shares<T: Scalar>(
+        &self,
+        (c, part, adds): (ViewMut<'_, T, OnGpu>, Part, bool),
+        count: usize,
+        fill: impl FnOnce(MatrixArgument) -> Result<()>,
+    ) -> Result<()> {
+        let (rows, cols) = (c.rows(), c.cols());
+        let mut shares = self.allocate::<T>(rows * cols * count, 1, Order::ColumnMajor)?;
+        fill(
+            MatrixArgument::part(shares.view_mut().reshaped(rows, cols, Order::ColumnMajor).view(), part)?
+                .with_columns_apart(rows),
+        )?;
+        let (entries, grid) = self.along(
+            shares.view_mut().reshaped(rows * cols, count, Order::ColumnMajor).view(),
+            Part::All,
+            1,
+        )?;
+        let (c, adds) = (MatrixArgument::part(c.view(), part)?, i32::from(adds));
+        // SAFETY: the shares have a row for each entry of `c`, which is exclusive and all that the kernel writes.
+        unsafe { self.launch(Kernel::of::<T>(Routine::Combine), grid.blocks, [&entries, &c, &adds]) }
+    }
+
+    /// A product with so few columns that it is bound by reading X.
+    fn multiply_few<T: Scalar>(
+        &self,
+        Factors { x, y, .. }: Factors<'_, T, OnGpu>,
+        mut c: ViewMut<'_, T, OnGpu>,
+        update: Update,
+    ) -> Result<()> {
+        let ((rows, grid), subtracts) = (self.along(x.view, x.part, usize::MAX)?, update == Update::Subtract);
+        (0..c.cols()).step_by(VECTORS).try_for_each(|first| {
+            let (some, sign) = (first..c.cols().min(first + VECTORS), if subtracts { -1 } else { 1 });
+            let y = MatrixArgument::all(y.view.block(some.clone(), 0..y.view.cols()))?;
+            self.by_shares(
+                (c.reborrow().block(0..x.view.rows(), some), Part::All, subtracts),
+                grid.shares,
+                |shares| {
+                    // SAFETY: the shapes agree, and the kernel writes only the shares, which are new.
+                    unsafe {
+                        self.launch(Kernel::of::<T>(Routine::Few), grid.blocks, [&rows, &y, &shares, &sign])
+                    }
+                },
+            )
+        })
     }
 
     /// Packs `columns` of an operand into `room`, multiplied by the balance to the given power.
@@ -96,7 +159,7 @@ impl ProductKernels for Gpu {
     fn multiply<T: Scalar>(
         &self,
         factors: Factors<'_, T, OnGpu>,
-        c: ViewMut<'_, T, OnGpu>,
+        mut c: ViewMut<'_, T, OnGpu>,
         part: Part,
         update: Update,
     ) -> Result<()> {
@@ -106,18 +169,26 @@ impl ProductKernels for Gpu {
         if c.layout().is_empty() {
             return Ok(());
         }
-        let heights = &[c.rows(), c.cols()][..if shares_rows(&factors) { 1 } else { 2 }];
-        let (operands, (rooms, run)) = match Operands::packed(dtype, Precision::Full, self.target) {
-            Some(operands) => self.rooms::<T>(heights, depth)?.map(|rooms| (operands, rooms)),
-            None => None,
+        if c.cols() <= self.profile.most_vectors && [y.part, part] == [Part::All; 2] {
+            return self.multiply_few(factors, c, update);
         }
-        .unwrap_or((Operands::Direct, (Vec::new(), self.profile.deepest_sum * side)));
+        let heights = &[c.rows(), c.cols()][..if shares_rows(&factors) { 1 } else { 2 }];
+        let (down, across) = (c.rows().div_ceil(side), c.cols().div_ceil(side));
+        let tiles = (0..across).map(|col| part.rows_of(col, down).len()).sum();
+        let (Cut { operands, share, splits }, rooms) = self.prepare::<T>(heights, tiles, depth)?;
+        let (share, run) = (share * side, share * splits * side);
+        let measured = (matches!(balance, Balance::Measured) && operands.planes() > 0)
+            .then(|| self.measure(x.view))
+            .transpose()?;
+        let balance = if let Balance::Given(balance) = balance {
+            Some(*balance)
+        } else {
+            measured.as_ref().map(Buffer::view)
+        };
 
         // The direct product reads both as they are stored.
         let conjugated = operands != Operands::Direct || x.view.is_conjugated() == y.view.is_conjugated();
         let kernel = Kernel { routine: Routine::Product { operands, conjugated }, dtype };
-        let (blocks, target) =
-            (c.rows().div_ceil(side) * c.cols().div_ceil(side), MatrixArgument::part(c.view(), part)?);
         let (sign, band) = (if update == Update::Subtract { -1 } else { 1 }, self.profile.band as i32);
         let lead =
             if *is_schur { (self.profile.lead_tiles(dtype, depth) * side).min(run).min(depth) } else { 0 };
@@ -134,9 +205,18 @@ impl ProductKernels for Gpu {
             for ((room, source), power) in rooms.iter().zip(sources).zip([-1, 1]) {
                 self.pack(operands, source, room, columns.clone(), balance.map(|balance| (balance, power)))?;
             }
-            let adds = i32::from(update == Update::Subtract || begin > 0);
-            // SAFETY: the shapes agree, the rooms are packed, and the kernel writes only `c`, which is exclusive.
-            unsafe { self.launch(kernel, blocks, [&sources[0], &sources[1], &target, &sign, &adds, &band]) }?;
+            let (adds, splits) = (update == Update::Subtract || begin > 0, columns.len().div_ceil(share));
+            let launch = |to: MatrixArgument, adds: bool| {
+                let arguments: [&dyn Argument; _] =
+                    [&sources[0], &sources[1], &to, &sign, &i32::from(adds), &band, &(share as i32)];
+                // SAFETY: the shapes agree, the rooms are packed, and the kernel writes only `c` or its shares.
+                unsafe { self.launch(kernel, down * across * splits, arguments) }
+            };
+            if splits == 1 {
+                launch(MatrixArgument::part(c.view(), part)?, adds)?;
+            } else {
+                self.by_shares((c.reborrow(), part, adds), splits, |shares| launch(shares, false))?;
+            }
         }
         Ok(())
     }

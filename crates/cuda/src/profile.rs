@@ -2,7 +2,7 @@
 
 use ferrolve_core::Dtype;
 
-use crate::catalog::tile;
+use crate::catalog::{Leaf, tile};
 
 /// The numbers that tune one GPU. `None` stands for a default that depends on the size of the job.
 #[derive(Clone, Copy, Debug)]
@@ -26,10 +26,20 @@ pub struct Profile {
     pub block_columns: Option<usize>,
     /// The most memory that a general product takes for its packed operands.
     pub most_packed_bytes: usize,
+    /// Whether it packs them even where that costs more than it saves.
+    pub always_packs: bool,
+    /// The columns of a panel of LU or QR.
+    pub panel_columns: Option<u16>,
+    /// The most columns of a leaf of LU, QR or LDL.
+    pub leaf_columns: u16,
+    /// The least rows that each block of such a leaf takes.
+    pub slab_rows: Option<u16>,
+    /// The most shared memory that it keeps them in.
+    pub most_slab_bytes: u32,
     /// Up to this order, one warp factors an item of a batch.
-    pub warps_up_to: Option<usize>,
+    pub warps_up_to: Option<u16>,
     /// Up to this order, real items of a batch have tiles of half the usual side.
-    pub narrow_tiles_up_to: Option<usize>,
+    pub narrow_tiles_up_to: Option<u16>,
     /// The items of a batch that are worked on together.
     pub batch_wave: usize,
     /// From this order, the real items of a batch are factored one at a time.
@@ -48,6 +58,11 @@ impl Default for Profile {
             leaf_rows: 512,
             block_columns: None,
             most_packed_bytes: 2 << 30,
+            always_packs: false,
+            panel_columns: None,
+            leaf_columns: 128,
+            slab_rows: None,
+            most_slab_bytes: u32::MAX,
             warps_up_to: None,
             narrow_tiles_up_to: None,
             batch_wave: 1024,
@@ -92,17 +107,33 @@ impl Profile {
         if cols < tile(dtype) { usize::MAX } else { self.leaf_rows * (VERY_MANY / cols).max(1) }
     }
 
+    /// A wide panel makes deeper products, but is longer in the factoring.
+    pub(crate) fn panel_columns(&self, leaf: Leaf, _dtype: Dtype, n: usize) -> usize {
+        let measured = (n / 16).next_power_of_two().clamp(128, if leaf == Leaf::Lu { 2048 } else { 1024 });
+        self.panel_columns.map_or(measured, usize::from)
+    }
+
+    /// A short slab is updated sooner, but more blocks take longer to agree, and leave fewer to the look-ahead.
+    pub(crate) fn slab_rows(&self, leaf: Leaf, _dtype: Dtype, _rows: usize) -> usize {
+        self.slab_rows.unwrap_or(if leaf == Leaf::Ldl { 64 } else { 128 }).into()
+    }
+
+    /// Whether two rounds of Cholesky reduce this shape to its triangle sooner than reflections do.
+    pub(crate) fn is_tall(&self, rows: usize, cols: usize) -> bool {
+        cols > 0 && rows >= (8 * cols).max(4096)
+    }
+
     /// A warp wastes little on a ragged order, but has no tensor cores, and reads L more often than tiles do.
     /// A few items leave most of the card idle, and are sooner done with a block to each tile.
     pub(crate) fn warps_up_to(&self, dtype: Dtype, count: usize) -> usize {
         const LEAST_ITEMS: usize = 512;
         let measured = if dtype == Dtype::C64 { 96 } else { 160 };
-        self.warps_up_to.unwrap_or(if count < LEAST_ITEMS { 0 } else { measured })
+        self.warps_up_to.unwrap_or(if count < LEAST_ITEMS { 0 } else { measured }).into()
     }
 
     /// Several narrow tiles share a multiprocessor and hide each other's latency, but read twice the bytes.
     pub(crate) fn has_narrow_tiles(&self, dtype: Dtype, n: usize) -> bool {
         !dtype.is_complex()
-            && n <= self.narrow_tiles_up_to.unwrap_or(if dtype.is_single() { 1024 } else { 512 })
+            && n <= self.narrow_tiles_up_to.unwrap_or(if dtype.is_single() { 1024 } else { 512 }).into()
     }
 }

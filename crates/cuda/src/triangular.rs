@@ -3,12 +3,22 @@
 //! A few columns go through the vector kernels, which are bound by bytes. More go through tile products,
 //! transposed: L X = B is Xᵀ Lᵀ = Bᵀ, the shape of the solve inside a Cholesky panel.
 
-use ferrolve_core::kernels::{Measure, TriangularKernels, Update};
+use ferrolve_core::kernels::{Diagonal, Measure, TriangularKernels, Update};
 use ferrolve_core::{Dtype, Order, Result, Scalar, View, ViewMut};
 
 use crate::catalog::{Kernel, Routine, SQUARE, tile};
 use crate::context::{Gpu, OnGpu};
-use crate::launch::MatrixArgument;
+use crate::launch::{Argument, MatrixArgument};
+
+/// The twin of `Diagonal` in `triangular/diagonal.cuh`.
+#[repr(i32)]
+enum DiagonalArgument {
+    Real,
+    Unit,
+    Stored,
+}
+
+impl Argument for DiagonalArgument {}
 
 fn tiles<T: Scalar>(count: usize) -> usize {
     count.div_ceil(tile(T::DTYPE))
@@ -23,11 +33,43 @@ impl Gpu {
         let routines = strips.into_iter().flatten().chain([Copy, Asymmetry, Shares, Collect]);
         self.load(&routines.map(|routine| Kernel { routine, dtype }).collect::<Vec<_>>())
     }
+
+    /// The first place at which A and the adjoint of `image` disagree, which is A or its conjugate.
+    pub(crate) fn first_unlike<T: Scalar>(
+        &self,
+        a: View<'_, T, OnGpu>,
+        image: View<'_, T, OnGpu>,
+        tolerance: f64,
+    ) -> Result<Option<(usize, usize)>> {
+        assert_eq!(a.rows(), a.cols());
+        let (output, mut first) = (self.allocate_filled(size_of::<u64>(), 0xff)?, [0u64]);
+        let squares = a.rows().div_ceil(SQUARE).pow(2);
+        // SAFETY: the matrices are square, and the output is one 64-bit word.
+        unsafe {
+            self.launch(
+                Kernel::of::<T>(Routine::Asymmetry),
+                squares,
+                [&MatrixArgument::all(a)?, &MatrixArgument::all(image)?, &tolerance, &output.address],
+            )?;
+            self.read(output.address, &mut first)?;
+        }
+        Ok((first[0] != u64::MAX).then_some((first[0] as u32 as usize, (first[0] >> 32) as usize)))
+    }
 }
 
 impl TriangularKernels for Gpu {
-    fn solve_lower<T: Scalar>(&self, l: View<'_, T, OnGpu>, x: ViewMut<'_, T, OnGpu>) -> Result<()> {
+    fn solve_lower<T: Scalar>(
+        &self,
+        l: View<'_, T, OnGpu>,
+        diagonal: Diagonal,
+        x: ViewMut<'_, T, OnGpu>,
+    ) -> Result<()> {
         assert!(l.rows() == l.cols() && l.rows() == x.rows());
+        let diagonal = match diagonal {
+            Diagonal::Real => DiagonalArgument::Real,
+            Diagonal::Unit => DiagonalArgument::Unit,
+            Diagonal::Stored => DiagonalArgument::Stored,
+        };
         let (triangle, strips, columns) = (MatrixArgument::lower(l)?, tiles::<T>(l.rows()), x.cols());
         if columns <= self.profile.most_vectors {
             // The ticket, then the relay, which is aligned for the widest scalar.
@@ -41,7 +83,7 @@ impl TriangularKernels for Gpu {
                 self.launch(
                     kernel,
                     strips * columns,
-                    [&triangle, &x, &scratch.address, &(scratch.address + RELAY as u64)],
+                    [&triangle, &diagonal, &x, &scratch.address, &(scratch.address + RELAY as u64)],
                 )
             };
         }
@@ -51,7 +93,9 @@ impl TriangularKernels for Gpu {
             MatrixArgument::all(x.view().transposed())?,
         );
         // SAFETY: as above.
-        unsafe { self.launch(kernel, strips * tiles::<T>(columns), [&triangle, &x, &counters.address]) }
+        unsafe {
+            self.launch(kernel, strips * tiles::<T>(columns), [&triangle, &diagonal, &x, &counters.address])
+        }
     }
 
     fn multiply_lower<T: Scalar>(
@@ -111,18 +155,6 @@ impl TriangularKernels for Gpu {
         a: View<'_, T, OnGpu>,
         tolerance: f64,
     ) -> Result<Option<(usize, usize)>> {
-        assert_eq!(a.rows(), a.cols());
-        let (output, mut first) = (self.allocate_filled(size_of::<u64>(), 0xff)?, [0u64]);
-        let squares = a.rows().div_ceil(SQUARE).pow(2);
-        // SAFETY: the matrix is square, and the output is one 64-bit word.
-        unsafe {
-            self.launch(
-                Kernel::of::<T>(Routine::Asymmetry),
-                squares,
-                [&MatrixArgument::all(a)?, &tolerance, &output.address],
-            )?;
-            self.read(output.address, &mut first)?;
-        }
-        Ok((first[0] != u64::MAX).then_some((first[0] as u32 as usize, (first[0] >> 32) as usize)))
+        self.first_unlike(a, a, tolerance)
     }
 }

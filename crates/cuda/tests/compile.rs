@@ -5,7 +5,11 @@ use ferrolve_testkit::{Cases, Verdict, ensure, needs};
 use rayon::prelude::*;
 
 /// The kernels whose speed is the library's.
-const HOT: [&str; 15] = [
+const HOT: [&str; 19] = [
+    "lu_leaf",
+    "qr_leaf",
+    "ldl_leaf",
+    "few",
     "pack",
     "product",
     "shares",

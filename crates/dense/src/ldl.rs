@@ -1,11 +1,10 @@
 //! P A Pᵀ = L D Lᴴ or L D Lᵀ, where D has blocks of one or two rows.
 
-use ferrolve_core::kernels::{Buffer, Diagonal, LdlKernels, Pivot, Symmetry};
-use ferrolve_core::{HostMatrix, Order, Part, Result, Scalar, View, c64};
+use ferrolve_core::kernels::{Buffer, Diagonal, LdlKernels, Pivot, Symmetry, exchanges_to};
+use ferrolve_core::{HostMatrix, Order, Part, Result, Scalar, View};
 
-use crate::general::{Determinant, Factored, blocks, check_pivots, permutation};
-use crate::norm::estimate_general_norm;
-use crate::triangular::Form;
+use crate::general::{Determinant, Factored, blocks, check_pivots, estimate_from_products, permutation};
+use crate::triangular::{self, Form};
 
 /// How many eigenvalues of a Hermitian matrix have each sign.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +24,8 @@ pub struct Ldl<K: LdlKernels, T: Scalar> {
     pub order: Vec<usize>,
     pivots: Vec<Pivot>,
     symmetry: Symmetry,
+    /// Whether the pivots were taken from the last row up.
+    is_reversed: bool,
 }
 
 /// Fills in the upper triangle from the lower one.
@@ -38,13 +39,30 @@ pub fn mirror<K: LdlKernels, T: Scalar>(kernels: &K, a: &mut K::Buffer<T>, symme
 
 impl<K: LdlKernels, T: Scalar> Ldl<K, T> {
     /// Factors the finite lower triangle of a column-major matrix in place.
-    pub fn new(kernels: &K, mut a: K::Buffer<T>, symmetry: Symmetry) -> Result<Self> {
+    pub fn new(kernels: &K, a: K::Buffer<T>, symmetry: Symmetry) -> Result<Self> {
+        Self::factor(kernels, a, symmetry, false)
+    }
+
+    /// The same for a matrix that is given with its rows and columns last first, which puts its upper triangle below.
+    pub fn of_reversed(kernels: &K, a: K::Buffer<T>, symmetry: Symmetry) -> Result<Self> {
+        let mut ldl = Self::factor(kernels, a, symmetry, true)?;
+        ldl.order = ldl.order.iter().map(|&row| ldl.given_row(row)).collect();
+        Ok(ldl)
+    }
+
+    fn factor(kernels: &K, mut a: K::Buffer<T>, symmetry: Symmetry, is_reversed: bool) -> Result<Self> {
         let symmetry = if T::DTYPE.is_complex() { symmetry } else { Symmetry::Hermitian };
         let (order, pivots) = kernels.factor_ldl(a.view_mut(), symmetry)?;
-        let ldl = Self { packed: a, order, pivots, symmetry };
-        let determinants = ldl.blocks().map(|(row, pivot)| (row, pivot.determinant(symmetry).0));
+        let ldl = Self { packed: a, order, pivots, symmetry, is_reversed };
+        let determinants =
+            ldl.blocks().map(|(row, pivot)| (ldl.given_row(row), pivot.determinant(symmetry).0));
         check_pivots(determinants, ldl.order.len())?;
         Ok(ldl)
+    }
+
+    /// Where a row of the matrix that was factored is in the caller's, or the other way round.
+    fn given_row(&self, row: usize) -> usize {
+        if self.is_reversed { self.order.len() - 1 - row } else { row }
     }
 
     /// Each block of D, with its first row.
@@ -72,22 +90,25 @@ impl<K: LdlKernels, T: Scalar> Ldl<K, T> {
     /// Estimates ‖A‖₁ from below, by products with L D Lᴴ.
     pub fn norm(&self, kernels: &K) -> Result<f64> {
         let l = blocks::unit_lower(kernels, self.packed.view())?;
-        estimate_general_norm(self.order.len(), |form, x| {
-            // A symmetric matrix's adjoint is its conjugate.
-            let conjugates = form == Form::Adjoint && self.symmetry == Symmetry::Symmetric;
-            let flip = |z: &c64| if conjugates { z.conj() } else { *z };
-            let x: Vec<T> = x.iter().map(flip).map(T::from_c64).collect();
-            let mut y = blocks::product(
-                kernels,
-                self.across(l.view()),
-                kernels.upload(View::column(&x), Part::All)?.view(),
-            )?;
+        let multiply = |x: View<'_, T, K::Space>| {
+            let mut y = blocks::product(kernels, self.across(l.view()), x)?;
             kernels.multiply_blocks(&self.pivots, self.symmetry, y.view_mut())?;
-            Ok(blocks::entries(kernels, blocks::product(kernels, l.view(), y.view())?.view())?
-                .iter()
-                .map(flip)
-                .collect())
-        })
+            blocks::product(kernels, l.view(), y.view())
+        };
+        estimate_from_products(kernels, self.order.len(), |form, x| self.in_form(kernels, form, x, multiply))
+    }
+
+    /// Applies A or its inverse, or the adjoint of that. A symmetric matrix's adjoint is its conjugate.
+    fn in_form(
+        &self,
+        kernels: &K,
+        form: Form,
+        x: View<'_, T, K::Space>,
+        apply: impl FnOnce(View<'_, T, K::Space>) -> Result<K::Buffer<T>>,
+    ) -> Result<K::Buffer<T>> {
+        let conjugates = form == Form::Adjoint && self.symmetry == Symmetry::Symmetric;
+        let y = apply(if conjugates { x.conjugated() } else { x })?;
+        if conjugates { blocks::copy(kernels, y.view().conjugated()) } else { Ok(y) }
     }
 
     /// Lᴴ or Lᵀ.
@@ -118,9 +139,10 @@ impl<K: LdlKernels, T: Scalar> Ldl<K, T> {
         Ok(d)
     }
 
-    /// The lower triangle and `ipiv` of LAPACK's `hetrf` or `sytrf`, in which no exchange moves an earlier column.
+    /// The triangle and `ipiv` of LAPACK's `hetrf` or `sytrf`, in which no exchange moves an earlier column.
     pub fn to_lapack(&self, kernels: &K) -> Result<(HostMatrix<T>, Vec<i64>)> {
-        let (n, exchanges) = (self.order.len(), permutation::exchanges(&self.order));
+        let order: Vec<usize> = self.order.iter().map(|&row| self.given_row(row)).collect();
+        let (n, exchanges) = (order.len(), exchanges_to(&order));
         let mut packed =
             kernels.to_host(blocks::triangle(kernels, self.packed.view(), Part::Lower)?.view())?;
         let mut ipiv = vec![0; n];
@@ -129,9 +151,15 @@ impl<K: LdlKernels, T: Scalar> Ldl<K, T> {
             for column in packed.as_mut_slice()[k * n..end * n].chunks_mut(n) {
                 (end..n).rev().for_each(|row| column.swap(row, exchanges[row]));
             }
-            ipiv[k..end].fill((exchanges[end - 1] as i64 + 1) * if pivot.rows() == 1 { 1 } else { -1 });
+            ipiv[k..end].fill(
+                (self.given_row(exchanges[end - 1]) as i64 + 1) * if pivot.rows() == 1 { 1 } else { -1 },
+            );
         }
         self.put_blocks(&mut packed);
+        if self.is_reversed {
+            packed.as_mut_slice().reverse();
+            ipiv.reverse();
+        }
         Ok((packed, ipiv))
     }
 }
@@ -139,19 +167,16 @@ impl<K: LdlKernels, T: Scalar> Ldl<K, T> {
 impl<K: LdlKernels, T: Scalar> Factored<K, T> for Ldl<K, T> {
     fn solve(&self, kernels: &K, form: Form, b: View<'_, T, K::Space>) -> Result<K::Buffer<T>> {
         let (l, symmetry) = (self.packed.view(), self.symmetry);
-        if form == Form::Adjoint && symmetry == Symmetry::Symmetric {
-            // Aᴴ is the conjugate of A.
-            return blocks::copy(
-                kernels,
-                self.solve(kernels, Form::Plain, b.conjugated())?.view().conjugated(),
-            );
-        }
         let inverse: Vec<Pivot> = self.pivots.iter().map(|pivot| pivot.inverse(symmetry)).collect();
-        let upper = self.across(l);
-        let mut x = kernels.gather_rows(b, &self.order)?; //                                P B
-        kernels.solve_triangle(l, Diagonal::Unit, x.view_mut())?; //                        L⁻¹
-        kernels.multiply_blocks(&inverse, symmetry, x.view_mut())?; //                      D⁻¹
-        blocks::solve_upper(kernels, upper, Diagonal::Unit, Form::Plain, x.view_mut())?; // L⁻ᴴ
-        kernels.gather_rows(x.view(), &permutation::inverse(&self.order)) //                Pᵀ
+        let solve = |l, form, x: &mut K::Buffer<T>| {
+            triangular::solve_lower(kernels, l, Diagonal::Unit, form, x.view_mut())
+        };
+        self.in_form(kernels, form, b, |b| {
+            let mut x = kernels.gather_rows(b, &self.order)?; //                 P B
+            solve(l, Form::Plain, &mut x)?; //                                   L⁻¹
+            kernels.multiply_blocks(&inverse, symmetry, x.view_mut())?; //       D⁻¹
+            solve(self.across(l).adjoint(), Form::Adjoint, &mut x)?; //          L⁻ᴴ
+            kernels.gather_rows(x.view(), &permutation::inverse(&self.order)) // Pᵀ
+        })
     }
 }

@@ -3,7 +3,9 @@
 //! With J the matrix that reverses order, J Lᴴ J is lower triangular again. So Lᴴ X = B is the forward
 //! problem (J Lᴴ J)(J X) = J B, and back ends need no backward kernels.
 
-use ferrolve_core::kernels::{Buffer, DenseKernels, Factors, Operand, TriangularKernels, Update};
+use ferrolve_core::kernels::{
+    Balance, Buffer, DenseKernels, Diagonal, Factors, Operand, TriangularKernels, Update,
+};
 use ferrolve_core::{Order, Part, Result, Scalar, View, ViewMut};
 
 /// Whether a triangle acts as it is, or as its adjoint.
@@ -16,45 +18,72 @@ pub enum Form {
 }
 
 /// Where to cut `rows`, so that the first part is a whole number of leaves.
-fn middle(rows: usize, leaf: usize) -> usize {
+pub(crate) fn middle(rows: usize, leaf: usize) -> usize {
     rows.div_ceil(leaf) / 2 * leaf
 }
 
-/// X = L⁻¹ X or L⁻ᴴ X.
+/// X = L⁻¹ X or L⁻ᴴ X, for a Cholesky factor.
 pub fn solve<K: DenseKernels, T: Scalar>(
     kernels: &K,
     l: View<'_, T, K::Space>,
     form: Form,
     x: ViewMut<'_, T, K::Space>,
 ) -> Result<()> {
+    solve_lower(kernels, l, Diagonal::Real, form, x)
+}
+
+/// X = L⁻¹ X or L⁻ᴴ X, for any lower triangle.
+pub fn solve_lower<K: DenseKernels, T: Scalar>(
+    kernels: &K,
+    l: View<'_, T, K::Space>,
+    diagonal: Diagonal,
+    form: Form,
+    x: ViewMut<'_, T, K::Space>,
+) -> Result<()> {
     match form {
-        Form::Plain => forward(kernels, l, form, x),
-        Form::Adjoint => forward(kernels, l.adjoint().reversed(), form, x.rows_reversed()),
+        Form::Plain => forward(kernels, l, diagonal, form, x),
+        Form::Adjoint => forward(kernels, l.adjoint().reversed(), diagonal, form, x.rows_reversed()),
     }
+}
+
+/// X = U⁻¹ X or U⁻ᴴ X, for an upper triangle with the diagonal that is stored.
+pub fn solve_upper<K: DenseKernels, T: Scalar>(
+    kernels: &K,
+    u: View<'_, T, K::Space>,
+    form: Form,
+    x: ViewMut<'_, T, K::Space>,
+) -> Result<()> {
+    solve_lower(kernels, u.reversed(), Diagonal::Stored, form, x.rows_reversed())
 }
 
 /// X = L⁻¹ X, by halves, which leaves nearly all the work of many columns to deep products.
 fn forward<K: DenseKernels, T: Scalar>(
     kernels: &K,
     l: View<'_, T, K::Space>,
+    diagonal: Diagonal,
     form: Form,
     x: ViewMut<'_, T, K::Space>,
 ) -> Result<()> {
     let (n, leaf) = (l.rows(), kernels.leaf_rows(T::DTYPE, x.cols()));
     if n <= leaf {
-        return kernels.solve_lower(l, x);
+        return kernels.solve_lower(l, diagonal, x);
     }
     let m = middle(n, leaf);
     let ((mut x1, mut x2), l11) = (x.split_rows(m), l.block(0..m, 0..m));
-    forward(kernels, l11, form, x1.reborrow())?;
-    // A badly scaled A gives L badly scaled rows, which in the adjoint are the columns that are summed over.
-    let balance = (form == Form::Adjoint).then(|| l11.diagonal());
+    forward(kernels, l11, diagonal, form, x1.reborrow())?;
+    // A badly scaled A gives its Cholesky factor badly scaled rows, which in the adjoint are the columns that are
+    // summed over. Those of other triangles may have any size.
+    let balance = match (diagonal, form) {
+        (Diagonal::Real, Form::Plain) => Balance::Even,
+        (Diagonal::Real, Form::Adjoint) => Balance::Given(l11.diagonal()),
+        _ => Balance::Measured,
+    };
     let factors = Factors {
         balance,
         ..Factors::new(Operand::all(l.block(m..n, 0..m)), Operand::all(x1.view().adjoint()))
     };
     kernels.multiply(factors, x2.reborrow(), Part::All, Update::Subtract)?; // X2 -= L21 X1
-    forward(kernels, l.block(m..n, m..n), form, x2)
+    forward(kernels, l.block(m..n, m..n), diagonal, form, x2)
 }
 
 /// L⁻¹, with zeros above the diagonal.
@@ -82,7 +111,7 @@ fn invert_rows<K: DenseKernels, T: Scalar>(
 ) -> Result<()> {
     let n = l.rows();
     if n <= leaf {
-        return kernels.solve_lower(l, m);
+        return kernels.solve_lower(l, Diagonal::Real, m);
     }
     let (top, cols) = (middle(n, leaf), m.cols() - n + middle(n, leaf));
     let (m1, mut m2) = m.split_rows(top);

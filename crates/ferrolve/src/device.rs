@@ -152,7 +152,11 @@ impl Device {
     }
 
     pub(crate) fn on(gpu: Gpu) -> Self {
-        Self(Some(Place::Cuda(gpu)))
+        Self::at(Place::Cuda(gpu))
+    }
+
+    pub(crate) fn at(place: Place) -> Self {
+        Self(Some(place))
     }
 
     /// The GPU that was asked for, if one was.

@@ -1,13 +1,13 @@
 //! The back ends behind one face: bringing a user's matrix to one, and its results back.
 
-use ferrolve_core::kernels::{Backend, BatchKernels, Buffer, DenseKernels};
+use ferrolve_core::kernels::{BatchKernels, Buffer, Held, LdlKernels, LuKernels, QrKernels};
 use ferrolve_core::{Host, HostMatrix, Part, View, ViewMut};
 use ferrolve_cpu::Cpu;
-use ferrolve_cuda::{DeviceMatrix, Gpu, OnGpu};
+use ferrolve_cuda::{DeviceMatrix, Gpu, Leaf, OnGpu};
 
 use crate::matrix::{Exclusive, Shared, Storage};
 use crate::tuning::Profile;
-use crate::{Dtype, Error, Matrix, MatrixMut, MatrixRef, Order, Result, Scalar};
+use crate::{Dtype, Error, Matrix, MatrixMut, MatrixRef, Method, Order, Result, Scalar};
 
 /// Where one operation runs.
 #[derive(Clone, Copy, Debug)]
@@ -53,28 +53,19 @@ pub(crate) enum Found<Here, Away> {
 type FoundShared<'a, T, S> = Found<View<'a, T, S>, View<'a, T>>;
 type FoundExclusive<'a, T, S> = Found<ViewMut<'a, T, S>, ViewMut<'a, T>>;
 
-/// A matrix that a back end can read: the user's own, or an uploaded copy.
-pub(crate) enum Staged<'a, T: Scalar, K: Backend> {
-    Borrowed(View<'a, T, K::Space>),
-    Uploaded(K::Buffer<T>),
-}
-
-impl<T: Scalar, K: Backend> Staged<'_, T, K> {
-    pub fn view(&self) -> View<'_, T, K::Space> {
-        match self {
-            Self::Borrowed(view) => *view,
-            Self::Uploaded(buffer) => buffer.view(),
-        }
-    }
-}
-
 /// A back end, as the public API uses it.
-pub(crate) trait Home: DenseKernels + BatchKernels + Sized {
+pub(crate) trait Home: LdlKernels + LuKernels + QrKernels + BatchKernels + Sized {
     /// Its name in reports.
     fn name(&self) -> String;
 
     /// The same back end, with the block sizes that the user's profile has for this order.
     fn tuned(&self, dtype: Dtype, n: usize) -> Self;
+
+    /// Gets ready for LU, LDL or QR, and says in words what will do their arithmetic.
+    fn prepare(&self, method: Method, dtype: Dtype) -> Result<&'static str>;
+
+    /// The order from which an LU in single precision saves more than refining a few columns costs.
+    fn refines_lu_from(&self) -> usize;
 
     /// Refuses a matrix that is on a GPU or stream other than this one.
     fn find<'a, T: Scalar>(&self, matrix: MatrixRef<'a, T>) -> Result<FoundShared<'a, T, Self::Space>>;
@@ -85,11 +76,19 @@ pub(crate) trait Home: DenseKernels + BatchKernels + Sized {
     fn own<T: Scalar>(buffer: Self::Buffer<T>) -> Matrix<T>;
 
     /// `part` of the matrix, with no copy if it is here already.
-    fn stage<'a, T: Scalar>(&self, matrix: MatrixRef<'a, T>, part: Part) -> Result<Staged<'a, T, Self>> {
+    fn stage<'a, T: Scalar>(&self, matrix: MatrixRef<'a, T>, part: Part) -> Result<Held<'a, T, Self>> {
         Ok(match self.find(matrix)? {
-            Found::Here(view) => Staged::Borrowed(view),
-            Found::OnHost(view) => Staged::Uploaded(self.upload(view, part)?),
+            Found::Here(view) => Held::Borrowed(view),
+            Found::OnHost(view) => Held::Owned(self.upload(view, part)?),
         })
+    }
+
+    /// The view of a matrix that has to be here.
+    fn here<'a, T: Scalar>(&self, matrix: MatrixMut<'a, T>) -> Result<ViewMut<'a, T, Self::Space>> {
+        match self.find_mut(matrix)? {
+            Found::Here(view) => Ok(view),
+            Found::OnHost(_) => Err(Error::invalid(format!("the matrix is not on {}", self.name()))),
+        }
     }
 
     /// A copy of `part` of the matrix, to overwrite.
@@ -112,6 +111,23 @@ pub(crate) trait Home: DenseKernels + BatchKernels + Sized {
             return Ok(result);
         }
         result.to_host()
+    }
+
+    /// A result that is on the host, moved to where the input was.
+    fn return_to<T: Scalar>(&self, result: HostMatrix<T>, input: MatrixRef<'_, T>) -> Result<Matrix<T>> {
+        if input.is_on_host() {
+            Ok(Matrix::on_host(result))
+        } else {
+            self.upload(result.view(), Part::All).map(Self::own)
+        }
+    }
+
+    /// Copies a matrix of this back end over one of the user's.
+    fn write_back<T: Scalar>(&self, from: View<'_, T, Self::Space>, to: MatrixMut<'_, T>) -> Result<()> {
+        match self.find_mut(to)? {
+            Found::Here(to) => self.copy(from, to, Part::All),
+            Found::OnHost(to) => self.download(from, to, Part::All),
+        }
     }
 
     /// Works on a matrix in place, by way of a copy if it is not here.
@@ -147,6 +163,14 @@ impl Home for Cpu {
         Self
     }
 
+    fn prepare(&self, method: Method, _: Dtype) -> Result<&'static str> {
+        Ok(if method == Method::Lu { "faer, SIMD" } else { "panels on faer's products, SIMD" })
+    }
+
+    fn refines_lu_from(&self) -> usize {
+        2048
+    }
+
     fn find<'a, T: Scalar>(&self, matrix: MatrixRef<'a, T>) -> Result<FoundShared<'a, T, Host>> {
         match matrix.0 {
             Shared::Host(view) => Ok(Found::Here(view)),
@@ -178,6 +202,20 @@ impl Home for Gpu {
             (gpu.profile.leaf_rows, gpu.profile.block_columns) = (sizes.leaf, Some(sizes.block));
         }
         gpu
+    }
+
+    fn prepare(&self, method: Method, dtype: Dtype) -> Result<&'static str> {
+        let leaf = match method {
+            Method::Lu => Leaf::Lu,
+            Method::Ldl => Leaf::Ldl,
+            _ => Leaf::Qr,
+        };
+        self.prepare_general(leaf, dtype).map(|()| self.product_kernels(dtype))
+    }
+
+    /// The panels take as long in either type, so with fast FP64 the products have to outweigh them.
+    fn refines_lu_from(&self) -> usize {
+        if self.properties().fp64_slowdown <= 2 { 14_000 } else { 2048 }
     }
 
     fn find<'a, T: Scalar>(&self, matrix: MatrixRef<'a, T>) -> Result<FoundShared<'a, T, OnGpu>> {

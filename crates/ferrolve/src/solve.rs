@@ -13,7 +13,7 @@ use ferrolve_dense::refine::{self, Rung, Setback};
 
 use crate::cholesky::{Queued, factor_from_host, factor_lower, lower_of, order_of, with_jitter};
 use crate::device::Job;
-use crate::place::{Home, Place, with_kernels};
+use crate::place::{Home, Place, with_kernels, with_view};
 use crate::refine::ladder;
 use crate::{
     CheapFactor, CholeskyOptions, Device, Error, ErrorKind, Matrix, MatrixRef, Method, Order, Precision,
@@ -124,12 +124,7 @@ fn refined<K: Home, T: Scalar>(
     if options.always_condition || roundoff.doubts(found.condition_bound, magnification, a.rows().isqrt()) {
         report.judge(T::DTYPE, found.condition(&kernels)?, magnification);
     }
-    let x = if b.is_on_host() {
-        Matrix::on_host(found.x)
-    } else {
-        K::own(kernels.upload(found.x.view(), Part::All)?)
-    };
-    Ok(Ok(Solution { x, report }))
+    Ok(Ok(Solution { x: kernels.return_to(found.x, b)?, report }))
 }
 
 fn direct<K: Home, T: Scalar>(
@@ -236,8 +231,7 @@ fn solve_on<T: Scalar>(
 
 impl Device {
     /// Solves A X = B, and checks the answer. The method is Cholesky if A is Hermitian, to rounding, and positive
-    /// definite; LDL if it is only Hermitian or symmetric; and otherwise LU, with QR behind it. Only Cholesky runs
-    /// on a GPU: [`auto`](Self::auto) gives the others to the CPU, and a GPU that was asked for refuses them.
+    /// definite; LDL if it is only Hermitian or symmetric; and otherwise LU, with QR behind it.
     ///
     /// A large double-precision system is [refined](Refine) from a cheaper factor, to the same accuracy.
     ///
@@ -306,9 +300,16 @@ impl Device {
 
     fn by_any_method<T: Scalar>(
         &self,
-        system @ (a, b): (MatrixRef<'_, T>, MatrixRef<'_, T>),
+        system: (MatrixRef<'_, T>, MatrixRef<'_, T>),
         options: &SolveOptions,
     ) -> Result<Solution<T>> {
+        // Most matrices that are not Hermitian show it at once, which spares them a transfer and a pass.
+        let corner = general::corner(system.0);
+        if options.triangle.is_none()
+            && with_view!(corner, |kernels, corner| hermitian::check(&kernels, corner)).is_err()
+        {
+            return general::solve(self, system, options);
+        }
         let refusal = match self.by_cholesky(system, options) {
             Err(error)
                 if matches!(error.kind(), ErrorKind::NotHermitian | ErrorKind::NotPositiveDefinite) =>
@@ -317,9 +318,6 @@ impl Device {
             }
             outcome => return outcome,
         };
-        if self.gpu().or(a.gpu()).or(b.gpu()).is_some() {
-            return Err(refusal.during("only cholesky runs on a GPU"));
-        }
         let mut solution = general::solve(self, system, options)?;
         let reason =
             |pivot| format!("ldl took over, because the matrix is not positive definite (pivot {pivot})");

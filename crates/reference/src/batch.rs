@@ -1,7 +1,7 @@
 //! The twins of the batched kernels: loops over the twins for one matrix.
 
 use ferrolve_core::kernels::{
-    Backend, BatchKernels, CholeskyKernels, CholeskyPlan, Precision, Statuses, TriangularKernels,
+    Backend, BatchKernels, CholeskyKernels, CholeskyPlan, Diagonal, Precision, Statuses, TriangularKernels,
 };
 use ferrolve_core::{Items, ItemsMut, Part, Result, Scalar};
 
@@ -30,7 +30,7 @@ impl BatchKernels for Reference {
     }
 
     fn solve_lower_items<T: Scalar>(&self, l: Items<'_, T>, x: ItemsMut<'_, T>) -> Result<()> {
-        x.each().enumerate().try_for_each(|(item, x)| self.solve_lower(l.item(item), x))
+        x.each().enumerate().try_for_each(|(item, x)| self.solve_lower(l.item(item), Diagonal::Real, x))
     }
 
     fn logdet_items<T: Scalar>(&self, l: Items<'_, T>) -> Result<Vec<f64>> {

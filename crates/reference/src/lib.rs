@@ -6,9 +6,13 @@
 
 mod batch;
 mod cholesky;
+mod general;
 mod hermitian;
+mod ldl;
 mod link;
+mod lu;
 mod product;
+mod qr;
 mod split;
 mod spmv;
 mod triangular;

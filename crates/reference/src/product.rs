@@ -1,6 +1,6 @@
 //! The twin of the general product, which in single precision scales and splits as a GPU does.
 
-use ferrolve_core::kernels::{Factors, Operand, Precision, ProductKernels, Update};
+use ferrolve_core::kernels::{Balance, Factors, Operand, Precision, ProductKernels, Update};
 use ferrolve_core::{Dtype, Host, Part, Result, Scalar, ViewMut, c64};
 
 use crate::Reference;
@@ -29,8 +29,16 @@ impl ProductKernels for Reference {
     ) -> Result<()> {
         assert!(x.view.cols() > 0 && x.view.cols() == y.view.cols());
         assert_eq!((x.view.rows(), y.view.rows()), (c.rows(), c.cols()));
-        let balance = |k| balance.map_or(1.0, |balance| balance.at(k, 0).magnitude().log2().floor().exp2());
-        let (x, y) = (rows(&x, |k| 1.0 / balance(k)), rows(&y, balance));
+        let size = |k| match balance {
+            Balance::Even => 1.0,
+            Balance::Given(balance) => balance.at(k, 0).magnitude(),
+            Balance::Measured => {
+                (0..c.rows()).map(|i| x.view.at(i, k).magnitude()).fold(f32::MIN_POSITIVE.into(), f64::max)
+            }
+        };
+        let power = |k| if T::DTYPE.is_single() { size(k).log2().floor().exp2() } else { 1.0 };
+        let powers: Vec<f64> = (0..x.view.cols()).map(power).collect();
+        let (x, y) = (rows(&x, |k| 1.0 / powers[k]), rows(&y, |k| powers[k]));
         let [split_x, split_y] = [&x, &y].map(|rows| rows.iter().map(|row| split(row)).collect::<Vec<_>>());
         for j in 0..c.cols() {
             for i in part.rows_of(j, c.rows()) {

@@ -1,7 +1,7 @@
 //! The twins of the triangular kernels. Sums are kept in the widest type.
 
-use ferrolve_core::kernels::{Measure, TriangularKernels, Update, mirrors};
-use ferrolve_core::{Result, Scalar, View, ViewMut, c64};
+use ferrolve_core::kernels::{Diagonal, Measure, TriangularKernels, Update, mirrors};
+use ferrolve_core::{Result, Scalar, View, ViewMut, c64, reciprocal};
 
 use crate::Reference;
 
@@ -11,11 +11,20 @@ fn row_times_column<T: Scalar>(l: View<'_, T>, row: usize, x: View<'_, T>, col: 
 }
 
 impl TriangularKernels for Reference {
-    fn solve_lower<T: Scalar>(&self, l: View<'_, T>, mut x: ViewMut<'_, T>) -> Result<()> {
+    fn solve_lower<T: Scalar>(
+        &self,
+        l: View<'_, T>,
+        diagonal: Diagonal,
+        mut x: ViewMut<'_, T>,
+    ) -> Result<()> {
         for col in 0..x.cols() {
             for row in 0..x.rows() {
                 let rest = x[(row, col)].to_c64() - row_times_column(l, row, x.view(), col, row);
-                x[(row, col)] = T::from_c64(rest / l.at(row, row).to_c64().re);
+                x[(row, col)] = T::from_c64(match diagonal {
+                    Diagonal::Real => rest / l.at(row, row).to_c64().re,
+                    Diagonal::Unit => rest,
+                    Diagonal::Stored => rest * reciprocal(l.at(row, row).to_c64()),
+                });
             }
         }
         Ok(())

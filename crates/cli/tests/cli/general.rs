@@ -1,5 +1,7 @@
 //! `solve`, `factor` and `inverse` on matrices that are not positive definite, and `lstsq`.
 
+use ferrolve::Device;
+use ferrolve_testkit::needs;
 use serde_json::{Value, json};
 
 use crate::harness::{Folder, number};
@@ -97,4 +99,23 @@ fn lstsq_gives_the_solution_its_rank_and_its_errors() {
     folder.run("lstsq tall.csv y.csv --weights b.csv").exits(2).says("vector of 3");
     folder.run("lstsq a.csv b.csv -o no.npy --standard-errors e.csv").exits(2).says("no more observations");
     assert!(!folder.path("no.npy").exists());
+}
+
+#[test]
+fn a_gpu_takes_every_method() {
+    let Some(_) = needs::present("gpu", Device::cuda(0)) else { return };
+    let folder = folder();
+    for (args, method) in [
+        ("solve general.csv", "lu"),
+        ("solve complex.csv", "ldl"),
+        ("inverse saddle.csv -o i.npy", "ldl"),
+        ("factor general.csv --method qr -o f.npz", "qr"),
+        ("fit tall.csv --response 2 --predictors 1 --no-intercept", "qr"),
+        ("lstsq tall.csv y.csv -o x.npy", "qr"),
+    ] {
+        let report = folder.run(&format!("{args} --device cuda --json")).exits(0).json();
+        assert!(report["method"] == method && report["device"] == "cuda:0", "{report}");
+    }
+    assert_near(&folder.values("i.npy"), &[0.0, 0.5, 0.5, -0.25]);
+    assert_near(&folder.values("x.npy"), &[1.5, 1.5]);
 }

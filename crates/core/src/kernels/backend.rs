@@ -20,6 +20,24 @@ impl<T: Scalar> Buffer<T, Host> for HostMatrix<T> {
     }
 }
 
+/// A matrix that a back end can read: the caller's own, or a copy.
+pub enum Held<'a, T: Scalar, K: Backend> {
+    /// The caller's.
+    Borrowed(View<'a, T, K::Space>),
+    /// One that may be overwritten.
+    Owned(K::Buffer<T>),
+}
+
+impl<T: Scalar, K: Backend> Held<'_, T, K> {
+    /// A shared view.
+    pub fn view(&self) -> View<'_, T, K::Space> {
+        match self {
+            Self::Borrowed(view) => *view,
+            Self::Owned(buffer) => buffer.view(),
+        }
+    }
+}
+
 /// A device and its memory.
 pub trait Backend {
     /// Marks the views that this back end computes on.

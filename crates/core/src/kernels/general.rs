@@ -3,15 +3,6 @@
 use super::DenseKernels;
 use crate::{Result, Scalar, View, ViewMut};
 
-/// What a triangle has on its diagonal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Diagonal {
-    /// Ones, whatever is stored there.
-    Unit,
-    /// The stored entries, which may be complex.
-    Stored,
-}
-
 /// A norm of a vector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Norm {
@@ -21,15 +12,18 @@ pub enum Norm {
     Max,
 }
 
-/// Solves, permutations, scalings and reductions.
+/// Permutations, scalings and reductions.
 pub trait GeneralKernels: DenseKernels + Sync {
-    /// X = L⁻¹ X. Upper triangles come as reversed views.
-    fn solve_triangle<T: Scalar>(
+    /// Does two jobs that share nothing which either writes. A back end may overlap them, and then favours the
+    /// `urgent` one. Each gets the back end to use, and keeps nothing that it allocates.
+    fn alongside(
         &self,
-        l: View<'_, T, Self::Space>,
-        diagonal: Diagonal,
-        x: ViewMut<'_, T, Self::Space>,
-    ) -> Result<()>;
+        urgent: impl FnOnce(&Self) -> Result<()>,
+        other: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<()> {
+        other(self)?;
+        urgent(self)
+    }
 
     /// The column-major matrix whose row i is row `order[i]` of A.
     fn gather_rows<T: Scalar>(&self, a: View<'_, T, Self::Space>, order: &[usize])
@@ -43,6 +37,14 @@ pub trait GeneralKernels: DenseKernels + Sync {
         cols: Option<&[f64]>,
     ) -> Result<()>;
 
+    /// The same into a column-major copy, whose type `U` is `T` or `T::Single`.
+    fn convert<T: Scalar, U: Scalar>(
+        &self,
+        a: View<'_, T, Self::Space>,
+        rows: Option<&[f64]>,
+        cols: Option<&[f64]>,
+    ) -> Result<Self::Buffer<U>>;
+
     /// The norm of each column once its rows are scaled. It is not finite if the column is not.
     fn column_norms<T: Scalar>(
         &self,
@@ -53,9 +55,6 @@ pub trait GeneralKernels: DenseKernels + Sync {
 
     /// The 2-norm of each column, without needless overflow or underflow.
     fn column_lengths<T: Scalar>(&self, a: View<'_, T, Self::Space>) -> Result<Vec<f64>>;
-
-    /// The copy of A in the type `U`.
-    fn convert<T: Scalar, U: Scalar>(&self, a: View<'_, T, Self::Space>) -> Result<Self::Buffer<U>>;
 
     /// Whether A is exactly its own transpose.
     fn is_symmetric<T: Scalar>(&self, a: View<'_, T, Self::Space>) -> Result<bool>;

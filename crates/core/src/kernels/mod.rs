@@ -16,18 +16,18 @@ mod qr;
 mod spmv;
 mod triangular;
 
-pub use backend::{Backend, Buffer};
+pub use backend::{Backend, Buffer, Held};
 pub use batch::{BatchKernels, Statuses};
 pub use cholesky::{Breakdown, CholeskyKernels, CholeskyPlan, Precision, Status, Tiles};
-pub use general::{Diagonal, GeneralKernels, Norm};
+pub use general::{GeneralKernels, Norm};
 pub use hermitian::{FEW_COLUMNS, HermitianKernels};
 pub use ldl::{LdlKernels, Pivot, Symmetry};
 pub use link::{Link, Linked};
-pub use lu::LuKernels;
-pub use product::{Factors, Operand, ProductKernels};
+pub use lu::{LuKernels, LuSizes, exchanges_to, order_after};
+pub use product::{Balance, Factors, Operand, ProductKernels};
 pub use qr::{QrKernels, QrSizes};
 pub use spmv::{Hardware, Mirror, Product, SpmvKernels, Storage, Values};
-pub use triangular::{Measure, TriangularKernels, Update, mirrors};
+pub use triangular::{Diagonal, Measure, TriangularKernels, Update, mirrors};
 
 /// All that the dense algorithms on one matrix ask of a back end.
 pub trait DenseKernels: CholeskyKernels + HermitianKernels + ProductKernels {}

@@ -24,6 +24,17 @@ impl<'a, T, S> Operand<'a, T, S> {
     }
 }
 
+/// A scaling of the columns of X, which those of Y make up for.
+#[derive(Debug)]
+pub enum Balance<'a, T, S> {
+    /// None is needed.
+    Even,
+    /// One column, whose k-th entry is about as large as column k of X is, and as column k of Y is small.
+    Given(View<'a, T, S>),
+    /// The largest entry of each column of X, all of which is read.
+    Measured,
+}
+
 /// X Yᴴ.
 ///
 /// Each entry is accurate relative to the largest of its row of X and of Y, as if both had been rounded to
@@ -34,9 +45,8 @@ pub struct Factors<'a, T, S> {
     pub x: Operand<'a, T, S>,
     /// Y.
     pub y: Operand<'a, T, S>,
-    /// One column, whose k-th entry is about as large as column k of X is, and as column k of Y is small.
-    /// That grid then applies with this scaling taken out.
-    pub balance: Option<View<'a, T, S>>,
+    /// What is taken out before that grid applies.
+    pub balance: Balance<'a, T, S>,
     /// Whether subtracting it leaves a Schur complement. That affects only the order of rounding.
     pub is_schur: bool,
 }
@@ -44,7 +54,12 @@ pub struct Factors<'a, T, S> {
 impl<'a, T, S> Factors<'a, T, S> {
     /// X Yᴴ, with no balance.
     pub fn new(x: Operand<'a, T, S>, y: Operand<'a, T, S>) -> Self {
-        Self { x, y, balance: None, is_schur: false }
+        Self { x, y, balance: Balance::Even, is_schur: false }
+    }
+
+    /// X Yᴴ, where nothing is known of the sizes of the columns.
+    pub fn balanced(x: View<'a, T, S>, y: View<'a, T, S>) -> Self {
+        Self { balance: Balance::Measured, ..Self::new(Operand::all(x), Operand::all(y)) }
     }
 
     /// X Yᴴ, where both are rows of the finished columns of a factor.

@@ -1,7 +1,7 @@
-//! The leaves of Householder QR, and what decides a rank.
+//! The leaves of Householder QR.
 
 use super::GeneralKernels;
-use crate::{Dtype, Result, Scalar, View, ViewMut};
+use crate::{Dtype, Result, Scalar, ViewMut};
 
 /// How a QR factorization is cut up.
 #[derive(Clone, Copy, Debug)]
@@ -12,6 +12,8 @@ pub struct QrSizes {
     pub panel: usize,
     /// The most rows of a slab, when a tall matrix is reduced to its triangle. At least twice the columns.
     pub slab: usize,
+    /// Whether that triangle is sooner found from Cholesky factors, where they are as accurate.
+    pub prefers_cholesky: bool,
 }
 
 /// A back end that can factor A = Q R.
@@ -19,14 +21,12 @@ pub trait QrKernels: GeneralKernels {
     /// The sizes that suit this shape.
     fn qr_sizes(&self, dtype: Dtype, rows: usize, cols: usize) -> QrSizes;
 
-    /// Overwrites a few columns with R and the reflectors V, as LAPACK's `geqrf` does, and a matrix of zeros
-    /// with the upper triangle T for which Q = I − V T Vᴴ.
+    /// Overwrites a few contiguous columns with R and the reflectors V, as LAPACK's `geqrf` does. Two matrices of
+    /// zeros get V with its ones, and the upper triangle T for which Q = I − V T Vᴴ.
     fn factor_qr_leaf<T: Scalar>(
         &self,
         a: ViewMut<'_, T, Self::Space>,
+        v: ViewMut<'_, T, Self::Space>,
         t: ViewMut<'_, T, Self::Space>,
     ) -> Result<()>;
-
-    /// The singular values of a square matrix, largest first, and its left singular vectors.
-    fn left_singular<T: Scalar>(&self, a: View<'_, T, Self::Space>) -> Result<(Vec<f64>, Self::Buffer<T>)>;
 }

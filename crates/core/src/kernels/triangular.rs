@@ -12,6 +12,17 @@ pub enum Update {
     Subtract,
 }
 
+/// What a triangle has on its diagonal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Diagonal {
+    /// The stored entries, which are real, as in a Cholesky factor.
+    Real,
+    /// Ones, whatever is stored there.
+    Unit,
+    /// The stored entries, which may be complex.
+    Stored,
+}
+
 /// What each entry adds to its row's sum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Measure {
@@ -23,10 +34,11 @@ pub enum Measure {
 
 /// Solves, products and reductions with a triangle. Upper triangles come as reversed views.
 pub trait TriangularKernels: Backend {
-    /// X = L⁻¹ X. The diagonal of L is real.
+    /// X = L⁻¹ X.
     fn solve_lower<T: Scalar>(
         &self,
         l: View<'_, T, Self::Space>,
+        diagonal: Diagonal,
         x: ViewMut<'_, T, Self::Space>,
     ) -> Result<()>;
 

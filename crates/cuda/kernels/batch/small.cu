@@ -4,6 +4,7 @@
 // several entries at a time. Only warps synchronize. Bound by bytes up to order 32, and by issue above it.
 #include "batch/items.cuh"
 #include "cholesky/pivot.cuh"
+#include "product/staged.cuh"
 
 constexpr int ORDER = LANES * ROWS, RUN = 16 / sizeof(T), PHASE = ORDER > 32 ? 8 : 4;
 
@@ -21,25 +22,58 @@ using Columns = Run[2][THREADS / LANES][ORDER / RUN | 1];
 // Those of each lane's rows. They are read once, at the end, and registers are scarce.
 __shared__ Real pivots[ROWS][THREADS];
 
+// Rows that are contiguous come and go by way of this, so that neighbouring lanes are on neighbouring addresses.
+struct Triangle {
+  T entries[COLUMN_MAJOR ? 1 : ORDER * (ORDER + 1) / 2];
+
+  T& at(int row, int col) { return entries[row * (row + 1) / 2 + col]; }
+
+  // For the lanes of an item, whose first n rows count: calls move(entry, its address) on each of theirs.
+  template <class Move>
+  void each(const Matrix& item, int n, Move move) {
+    const T* first = item.address(0, lane() % LANES);
+    __syncwarp();
+#pragma unroll
+    for (int r = 0; r < ROWS; r++) {
+      const T* start = strided(first, r * LANES, item.col_stride);
+#pragma unroll
+      for (int row = r * LANES, col = row + lane() % LANES; row < ORDER; row++) {
+        T* address = strided(start, row, item.row_stride);
+        if (col <= row && row < n) move(at(row, col), address);
+      }
+    }
+  }
+};
+__shared__ Triangle triangles[THREADS / LANES];
+
 // A lane's share of an item. A row past the end has no entries, and no effect on the rows before it.
 struct Rows {
   T a[ROWS][ORDER], *starts[ROWS];
   int lengths[ROWS], stride, own = lane() % LANES;
 
-  Rows(const Matrix& item, bool exists) : stride(item.col_stride) {
+  Triangle& triangle = triangles[threadIdx.x / LANES];
+
+  // The item has n rows, or none if it does not exist.
+  Rows(const Matrix& item, int n) : stride(item.col_stride) {
+    if (!COLUMN_MAJOR) {
+      triangle.each(item, n, [](T& entry, const T* address) { copy_scalar(&entry, address, true); });
+      commit_copies(), await_copies<0>(), __syncwarp();
+    }
 #pragma unroll
     for (int r = 0; r < ROWS; r++) {
-      int row = r * LANES + own, length = exists && row < item.rows ? row + 1 : 0;
-      starts[r] = item.address(row, 0);
+      int row = r * LANES + own, length = row < n ? row + 1 : 0;
+      starts[r] = COLUMN_MAJOR ? item.address(row, 0) : &triangle.at(row, 0);
 #pragma unroll
       for (int k = 0; k < ORDER; k++) {
         if (k >= (r + 1) * LANES) continue;
-        const T* address = strided(starts[r], k, stride);
+        const T* address = entry(r, k);
         a[r][k] = k < length ? *address : T(0);
       }
       lengths[r] = length, pivots[r][threadIdx.x] = 1;
     }
   }
+
+  T* entry(int r, int k) const { return COLUMN_MAJOR ? strided(starts[r], k, stride) : starts[r] + k; }
 
   // Finishes the columns from FIRST on. Each step moves the rest of every row down one register, so a phase of
   // steps is one loop and the code stays in the instruction cache. Each phase leaves out what is finished.
@@ -59,7 +93,7 @@ struct Rows {
         int distance = r * LANES + own - k;
         l[r] = r == TOP && is_own ? T(root.value) : a[r][0] * root.inverse;
         if (r > TOP || distance > 0) reinterpret_cast<T*>(below)[distance - 1] = conjugate(l[r]);
-        T* address = strided(starts[r], k, stride);
+        T* address = entry(r, k);
         if (k < lengths[r]) *address = l[r];
       }
       __syncwarp();
@@ -93,8 +127,10 @@ struct Rows {
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) small(Items items, Status* statuses) {
   __shared__ Columns columns;
   i64 item = thread_in_grid() / LANES;
-  Rows rows(items[item], item < items.count);
+  int n = item < items.count ? items.first.rows : 0;
+  Rows rows(items[item], n);
   rows.factor<0>(columns, items.first.rows);
+  if (!COLUMN_MAJOR) rows.triangle.each(items[item], n, [](const T& entry, T* address) { *address = entry; });
   Status status = rows.status();
   if (rows.own == 0 && item < items.count) statuses[item] = status;
 }

@@ -71,7 +71,7 @@ inline void factor_tile(const State& state, Place place, int first, Shared& shar
 
   int piece = i == j + 1 ? SUBDIAGONAL_PIECE : BLOCKS;
   Gate diagonal = {state.progress + j, state.progress + j, &shared.mailbox, column};
-  substitute(tile, shared.triangle, state.a.from(column, column), diagonal, column, [&](int b, const Block& x) {
+  substitute(tile, shared.triangle, state.a.from(column, column), REAL_DIAGONAL, diagonal, column, [&](int b, const Block& x) {
     window.write(b, x);
     keep(state, i, column + 8 * b, scaling.apply_to_rows(x));
     if ((b + 1) & (piece - 1)) return;

@@ -12,6 +12,10 @@ inline Real real_part(Real x) { return x; }
 inline Real conjugate(Real x) { return x; }
 inline double magnitude(Real x) { return fabs(x); }
 inline double squared(Real x) { return double(x) * x; }
+inline Real cheap_size(Real x) { return fabs(x); }  // LAPACK's measure of a pivot.
+inline Real largest_part(Real x) { return fabs(x); }
+inline bool is_zero(Real x) { return x == 0; }
+inline Real divide(Real x, Real y) { return x / y; }
 inline Real shuffle(Real x, int lane, int width = 32) { return __shfl_sync(WHOLE_WARP, x, lane, width); }
 
 #if COMPLEX
@@ -35,6 +39,18 @@ inline T add_product(T z, T x, T y) {
   return {fma(x.re, y.re, fma(-x.im, y.im, z.re)), fma(x.re, y.im, fma(x.im, y.re, z.im))};
 }
 inline T subtract_product(T z, T x, T y) { return add_product(z, {-x.re, -x.im}, y); }
+inline T operator*(T x, T y) { return {fma(x.re, y.re, -x.im * y.im), fma(x.re, y.im, x.im * y.re)}; }
+
+inline Real cheap_size(T x) { return fabs(x.re) + fabs(x.im); }
+inline Real largest_part(T x) { return fmax(fabs(x.re), fabs(x.im)); }
+inline bool is_zero(T x) { return x.re == 0 && x.im == 0; }
+
+// Smith's division, which squares nothing.
+inline T divide(T x, T y) {
+  if (fabs(y.re) < fabs(y.im)) x = {x.im, -x.re}, y = {y.im, -y.re};
+  Real ratio = y.im / y.re, size = fma(y.im, ratio, y.re);
+  return {fma(x.im, ratio, x.re) / size, fma(-x.re, ratio, x.im) / size};
+}
 #else
 using T = Real;
 inline T add_product(T z, T x, T y) { return fma(x, y, z); }

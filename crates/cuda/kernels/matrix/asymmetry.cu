@@ -10,8 +10,9 @@ inline bool mirrors(T lower, T upper, double left, double right, double toleranc
   return gap <= tolerance * fmax(size, left * right) && gap <= sqrt(tolerance) * fmax(size, lesser * lesser);
 }
 
-// `first` starts as all ones, and ends as col << 32 | row.
-extern "C" __global__ void __launch_bounds__(WORKERS) asymmetry(Matrix a, double tolerance, u64* first) {
+// `image` is A, or its conjugate to look for symmetry without conjugation. `first` starts as all ones, and
+// ends as col << 32 | row.
+extern "C" __global__ void __launch_bounds__(WORKERS) asymmetry(Matrix a, Matrix image, double tolerance, u64* first) {
   __shared__ Square mirror;
   __shared__ double roots[2][SQUARE];
   int squares = (a.rows + SQUARE - 1) / SQUARE, top = blockIdx.x % squares * SQUARE, left = blockIdx.x / squares * SQUARE;
@@ -20,7 +21,7 @@ extern "C" __global__ void __launch_bounds__(WORKERS) asymmetry(Matrix a, double
     int k = (warp() ? left : top) + lane();
     roots[warp()][lane()] = sqrt(magnitude(a.read(k, k)));
   }
-  mirror.load(a.from(left, top));
+  mirror.load(image.from(left, top));
   in_storage_order(a, [&](int row, int col) {
     if (top + row < left + col || top + row >= a.rows) return;
     bool agree = mirrors(a.read(top + row, left + col), mirror.at[col][row], roots[0][row], roots[1][col], tolerance);

@@ -2,6 +2,9 @@
 //
 // One block a tile of C. Blocks run along the rows of bands of `band` tile columns, so that those which run
 // together share their operands in L2, and from the last, which in a trapezoid are the deepest. Bound by flops.
+//
+// If C has too few tiles to fill the card, the grid repeats for each `share` of the operands' columns, and each
+// share has a C of its own, after the last.
 #include "product/source.cuh"
 
 struct Shared {
@@ -22,12 +25,14 @@ inline T times_power_of_two(T x, int exponent) {
 }
 #endif
 
-extern "C" __global__ void __launch_bounds__(THREADS, 1) product(Source x, Source y, Matrix c, int sign, int adds, int band) {
+extern "C" __global__ void __launch_bounds__(THREADS, 1) product(Source x, Source y, Matrix c, int sign, int adds, int band, int share) {
   int tile_rows = (c.rows + TILE - 1) / TILE, tile_cols = (c.cols + TILE - 1) / TILE, index = gridDim.x - 1 - blockIdx.x;
+  int part = index / (tile_rows * tile_cols), begin = part * share;
+  index %= tile_rows * tile_cols;
   int first = index / (tile_rows * band) * band, width = min(band, tile_cols - first);
   index -= first * tile_rows;
-  int i = index / width, j = first + index % width, depth = max(0, min(x.depth(i), y.depth(j)));
-  if (j * TILE >= (i + 1) * TILE + c.diagonal || (adds && depth == 0)) return;
+  int i = index / width, j = first + index % width, end = max(begin, min(begin + share, min(x.depth(i), y.depth(j))));
+  if (j * TILE >= (i + 1) * TILE + c.diagonal || (adds && end == begin)) return;
 
   Shared& shared = shared_memory<Shared>();
   if (threadIdx.x == 0) shared.barriers.initialize();
@@ -39,10 +44,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) product(Source x, Sourc
 #endif
   __syncthreads();
   Product product(shared.stages, shared.barriers, x.operand(i), y.operand(j), Gate::always_open());
-  if (product.run_loader(0, depth)) return;
+  if (product.run_loader(begin, end)) return;
 
   Tile tile;
-  product.accumulate(tile, 0, depth);
+  product.accumulate(tile, begin, end);
+  c.origin = c.address(0, part * c.cols);
   Window window(c.from(i * TILE, j * TILE));
   tile.write(window, [&](T sum, int b, int r, int e) {
 #if PLANES

@@ -6,6 +6,14 @@
 #pragma once
 #include "common/sync.cuh"
 #include "tile/block_product.cuh"
+#include "triangular/diagonal.cuh"
+
+// A Cholesky factor's diagonal is real, and its kernels have no registers to spare.
+#if ANY_DIAGONAL
+using Inverse = T;
+#else
+using Inverse = Real;
+#endif
 
 // Later blocks are updated in groups, whose instructions overlap. The last may overshoot.
 constexpr int GROUP = 4;
@@ -13,12 +21,12 @@ constexpr int GROUP = 4;
 // The lower triangle of a diagonal tile in shared memory, as columns of row-major 8 x 8 blocks.
 struct SharedTriangle {
   Pair blocks[BLOCKS * (BLOCKS + 1) / 2 + GROUP][32];
-  Real inverse[TILE];  // 1 / L[k][k]
+  Inverse inverse[TILE];  // 1 / L[k][k], as a right operand.
 
   Pair* block(int q, int b) { return blocks[b * BLOCKS - b * (b - 1) / 2 + q - b]; }
 
   // Loads block columns [begin, end) of the triangle that starts at entry (0, 0) of `l`.
-  void load(const Matrix& l, int begin, int end) {
+  void load(const Matrix& l, Diagonal diagonal, int begin, int end) {
     for (int b = begin; b < end; b++)
       for (int q = b + warp(); q < BLOCKS; q += WARPS)
 #pragma unroll
@@ -27,7 +35,11 @@ struct SharedTriangle {
           copy_scalar(&block(q, b)[lane()].at[e], l.address(row, col), l.holds(row, col));
         }
     int k = 8 * begin + threadIdx.x;
-    if (k < 8 * end) inverse[k] = k < l.rows ? 1 / real_part(*l.address(k, k)) : 0;
+#if ANY_DIAGONAL
+    if (k < 8 * end) inverse[k] = as_right_operand(inverse_pivot(l, k, diagonal));
+#else
+    if (k < 8 * end) inverse[k] = real_part(inverse_pivot(l, k, REAL_DIAGONAL));
+#endif
     commit_copies();
     await_copies<0>();
     sync_workers();
@@ -38,7 +50,7 @@ struct SharedTriangle {
 inline Block solve_block(Block a, SharedTriangle& l, int b) {
   int t = lane() % 4;
   const Pair *even = l.block(b, b) + 8 * t, *odd = even + 4;
-  Real inverse0 = l.inverse[8 * b + 2 * t], inverse1 = l.inverse[8 * b + 2 * t + 1];
+  Inverse inverse0 = l.inverse[8 * b + 2 * t], inverse1 = l.inverse[8 * b + 2 * t + 1];
   T between = as_right_operand(odd[t].at[0]);
   Block x;
 #pragma unroll
@@ -79,14 +91,14 @@ inline void eliminate_block(Tile& tile, const Block& x, SharedTriangle& l, int b
 // Solves the tile against the triangle at entry (0, 0) of `l`, and hands each block to `finished`.
 // The triangle is column `first_column` onwards to the gate, and is loaded as it becomes final.
 template <class Finished>
-inline void substitute(Tile& tile, SharedTriangle& triangle, const Matrix& l, Gate gate, int first_column, Finished finished) {
+inline void substitute(Tile& tile, SharedTriangle& triangle, const Matrix& l, Diagonal diagonal, Gate gate, int first_column, Finished finished) {
   int blocks = min(BLOCKS, (l.rows + 7) / 8), loaded = 0;
 #pragma unroll 1
   for (int b = 0; b < blocks; b++) {
     if (b == loaded) {
       gate.await(first_column + 8 * (b + 1));
       loaded = min(blocks, (gate.open - first_column) / 8);
-      triangle.load(l, b, loaded);
+      triangle.load(l, diagonal, b, loaded);
     }
     Block x = solve_block(tile.blocks[0], triangle, b);
     finished(b, x);

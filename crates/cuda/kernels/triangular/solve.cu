@@ -1,4 +1,4 @@
-// Solves X Lᴴ = B or X Lᵀ = B in place, for many rows of B. L is lower triangular with a real diagonal.
+// Solves X Lᴴ = B or X Lᵀ = B in place, for many rows of B. L is lower triangular.
 //
 // One block a tile of X, column by column: it subtracts the tiles to its left as they become final,
 // then substitutes. Bound by that chain for a few rows, and by flops for many.
@@ -17,7 +17,7 @@ struct Shared {
 };
 
 // `counters` start at zero: the ticket, then the progress of each tile row of X.
-extern "C" __global__ void __launch_bounds__(THREADS, 1) solve(Matrix l, Matrix x, int* counters) {
+extern "C" __global__ void __launch_bounds__(THREADS, 1) solve(Matrix l, Diagonal diagonal, Matrix x, int* counters) {
   Shared& shared = shared_memory<Shared>();
   if (threadIdx.x == 0) shared.ticket = take_ticket(reinterpret_cast<u32*>(counters));
   __syncthreads();
@@ -30,7 +30,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) solve(Matrix l, Matrix 
   product.accumulate(tile, 0, column);
   tile.map([&](T sum, int b, int r, int e) { return window.read(b, r, e) - sum; });
 
-  substitute(tile, shared.triangle, l.from(column, column), Gate::always_open(), 0, [&](int b, const Block& solved) {
+  substitute(tile, shared.triangle, l.from(column, column), diagonal, Gate::always_open(), 0, [&](int b, const Block& solved) {
     window.write(b, solved);
     if ((b + 1) % PIECE) return;
     sync_workers();

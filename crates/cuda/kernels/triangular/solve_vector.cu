@@ -1,9 +1,10 @@
-// Solves L x = b in place, for each of a few columns. L is lower triangular with a real diagonal.
+// Solves L x = b in place, for each of a few columns. L is lower triangular.
 //
 // One block a strip of TILE rows. It has each tile in registers before the piece of x that it
 // multiplies arrives, then one warp substitutes through the diagonal tile. Pieces of x are their own
 // signal, which saves a fence and a trip to L2 on every link. Bound by that chain, near the time of
 // reading L once.
+#include "triangular/diagonal.cuh"
 #include "triangular/strip.cuh"
 
 // The diagonal tile, each row divided by its diagonal entry. Lane s substitutes rows PER_LANE s
@@ -13,16 +14,16 @@ struct UnitTriangle {
     T at[PER_LANE];
   };
   Rows rows[PER_LANE * 32 * 33 / 2];
-  Real inverse[TILE];
+  T inverse[TILE];
 
   Rows& piece(int owner, int col) {
     int s = col / PER_LANE;
     return rows[PER_LANE * (32 * s - s * (s - 1) / 2) + col % PER_LANE * (32 - s) + owner - s];
   }
 
-  void load(const Matrix& l, Strip<T>& strip) {
+  void load(const Matrix& l, Diagonal diagonal, Strip<T>& strip) {
     strip.load(l);
-    if (threadIdx.x < TILE) inverse[threadIdx.x] = threadIdx.x < l.rows ? 1 / real_part(l.read(threadIdx.x, threadIdx.x)) : 0;
+    if (threadIdx.x < TILE) inverse[threadIdx.x] = conjugate_if(l.conjugated, inverse_pivot(l, threadIdx.x, diagonal));
     __syncthreads();
 #pragma unroll
     for (int i = 0; i < PER_WARP * PER_LANE; i++) {
@@ -102,7 +103,7 @@ struct Shared {
 };
 
 // `ticket` and `relay`, which has room for each column in whole tiles, start as all ones.
-extern "C" __global__ void __launch_bounds__(WORKERS, 1) solve_vector(Matrix l, Matrix x, int* ticket, Word* relay) {
+extern "C" __global__ void __launch_bounds__(WORKERS, 1) solve_vector(Matrix l, Diagonal diagonal, Matrix x, int* ticket, Word* relay) {
   Shared& shared = shared_memory<Shared>();
   if (threadIdx.x == 0) shared.ticket = atomicAdd(ticket, 1) + 1;
   __syncthreads();
@@ -110,7 +111,7 @@ extern "C" __global__ void __launch_bounds__(WORKERS, 1) solve_vector(Matrix l, 
   relay += i64(column) * (gridDim.x / x.cols) * TILE * WORDS;
 
   Strip<T> strip;
-  shared.triangle.load(l.from(row, row), strip);
+  shared.triangle.load(l.from(row, row), diagonal, strip);
   UnitTriangle::Rows b;
 #pragma unroll
   for (int p = 0; p < PER_LANE; p++) b.at[p] = x.read(row + PER_LANE * lane() + p, column);

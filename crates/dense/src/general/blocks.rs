@@ -1,9 +1,7 @@
 //! Products, triangles and copies of whole blocks, of any size from 0 up.
 
-use ferrolve_core::kernels::{Backend, Buffer, Diagonal, Factors, GeneralKernels, Operand, Update};
+use ferrolve_core::kernels::{Backend, Buffer, Factors, GeneralKernels, Held, Update};
 use ferrolve_core::{Order, Part, Result, Scalar, View, ViewMut, c64};
-
-use crate::triangular::Form;
 
 /// The entries, column after column.
 pub fn entries<K: Backend, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<Vec<c64>> {
@@ -13,6 +11,36 @@ pub fn entries<K: Backend, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> 
 /// A column-major copy.
 pub fn copy<K: Backend, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<K::Buffer<T>> {
     kernels.duplicate(a, Part::All, Order::ColumnMajor)
+}
+
+/// The matrix itself if its columns are contiguous, and otherwise a copy whose columns are.
+pub fn in_columns<'a, K: Backend, T: Scalar>(kernels: &K, a: Held<'a, T, K>) -> Result<Held<'a, T, K>> {
+    let layout = a.view().layout();
+    if layout.row_stride == 1 && layout.order() == Order::ColumnMajor {
+        return Ok(a);
+    }
+    copy(kernels, a.view()).map(Held::Owned)
+}
+
+/// A column-major matrix to overwrite, which is copied only if it has to be.
+pub fn owned<K: Backend, T: Scalar>(kernels: &K, a: Held<'_, T, K>) -> Result<K::Buffer<T>> {
+    match in_columns(kernels, a)? {
+        Held::Borrowed(view) => copy(kernels, view),
+        Held::Owned(buffer) => Ok(buffer),
+    }
+}
+
+/// The same, with its rows and columns scaled.
+pub fn scaled<K: GeneralKernels, T: Scalar>(
+    kernels: &K,
+    a: Held<'_, T, K>,
+    rows: Option<&[f64]>,
+    cols: Option<&[f64]>,
+) -> Result<K::Buffer<T>> {
+    match in_columns(kernels, a)? {
+        Held::Borrowed(view) => kernels.convert(view, rows, cols),
+        Held::Owned(mut buffer) => kernels.scale(buffer.view_mut(), rows, cols).map(|()| buffer),
+    }
 }
 
 /// A triangle or trapezoid, with zeros for the rest.
@@ -65,7 +93,7 @@ pub fn subtract<K: GeneralKernels, T: Scalar>(
     if x.cols() == 0 {
         return Ok(());
     }
-    kernels.multiply(Factors::new(Operand::all(x), Operand::all(y.adjoint())), c, Part::All, Update::Subtract)
+    kernels.multiply(Factors::balanced(x, y.adjoint()), c, Part::All, Update::Subtract)
 }
 
 /// X Y.
@@ -74,11 +102,11 @@ pub fn product<K: GeneralKernels, T: Scalar>(
     x: View<'_, T, K::Space>,
     y: View<'_, T, K::Space>,
 ) -> Result<K::Buffer<T>> {
-    let mut c = kernels.zeros(x.rows(), y.cols(), Order::ColumnMajor)?;
-    if x.cols() > 0 {
-        let factors = Factors::new(Operand::all(x), Operand::all(y.adjoint()));
-        kernels.multiply(factors, c.view_mut(), Part::All, Update::Overwrite)?;
+    if x.cols() == 0 {
+        return kernels.zeros(x.rows(), y.cols(), Order::ColumnMajor);
     }
+    let mut c = kernels.allocate(x.rows(), y.cols(), Order::ColumnMajor)?;
+    kernels.multiply(Factors::balanced(x, y.adjoint()), c.view_mut(), Part::All, Update::Overwrite)?;
     Ok(c)
 }
 
@@ -92,18 +120,4 @@ pub fn residual<K: GeneralKernels, T: Scalar>(
     let mut r = copy(kernels, b)?;
     subtract(kernels, r.view_mut(), a, x)?;
     Ok(r)
-}
-
-/// X = U⁻¹ X or U⁻ᴴ X, for the upper triangle U.
-pub fn solve_upper<K: GeneralKernels, T: Scalar>(
-    kernels: &K,
-    u: View<'_, T, K::Space>,
-    diagonal: Diagonal,
-    form: Form,
-    x: ViewMut<'_, T, K::Space>,
-) -> Result<()> {
-    match form {
-        Form::Plain => kernels.solve_triangle(u.reversed(), diagonal, x.rows_reversed()),
-        Form::Adjoint => kernels.solve_triangle(u.adjoint(), diagonal, x),
-    }
 }

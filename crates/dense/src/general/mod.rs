@@ -2,6 +2,7 @@
 
 pub mod blocks;
 mod determinant;
+pub(crate) mod gram;
 pub mod permutation;
 pub mod scaling;
 mod solve;
@@ -28,6 +29,19 @@ pub trait Factored<K: GeneralKernels, T: Scalar> {
         let b = kernels.upload(View::column(&b.map(T::from_c64).collect::<Vec<_>>()), Part::All)?;
         blocks::entries(kernels, self.solve(kernels, form, b.view())?.view())
     }
+}
+
+/// Estimates ‖M‖₁ from below, given the products of M or Mᴴ with a column.
+pub(crate) fn estimate_from_products<K: GeneralKernels, T: Scalar>(
+    kernels: &K,
+    n: usize,
+    multiply: impl Fn(Form, View<'_, T, K::Space>) -> Result<K::Buffer<T>>,
+) -> Result<f64> {
+    estimate_general_norm(n, |form, x| {
+        let x = kernels
+            .upload(View::column(&x.iter().copied().map(T::from_c64).collect::<Vec<_>>()), Part::All)?;
+        blocks::entries(kernels, multiply(form, x.view())?.view())
+    })
 }
 
 /// Estimates the 1-norm condition number of R A C, from below, given its norm.

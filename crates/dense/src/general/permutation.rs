@@ -1,5 +1,7 @@
 //! Permutations, each as the list of the rows of A that make up P A.
 
+use ferrolve_core::kernels::exchanges_to;
+
 /// That of Pᵀ.
 pub fn inverse(order: &[usize]) -> Vec<usize> {
     let mut places = vec![0; order.len()];
@@ -7,22 +9,9 @@ pub fn inverse(order: &[usize]) -> Vec<usize> {
     places
 }
 
-/// For each row in turn, the later one to exchange it with, or itself. This is LAPACK's form.
-pub fn exchanges(order: &[usize]) -> Vec<usize> {
-    let mut rows = Vec::from_iter(0..order.len());
-    let mut places = rows.clone();
-    let exchange = |(place, &wanted): (usize, &usize)| {
-        let from = places[wanted];
-        places.swap(wanted, rows[place]);
-        rows.swap(place, from);
-        from
-    };
-    order.iter().enumerate().map(exchange).collect()
-}
-
 /// det P.
 pub fn sign(order: &[usize]) -> f64 {
-    exchanges(order)
+    exchanges_to(order)
         .into_iter()
         .enumerate()
         .fold(1.0, |sign, (row, with)| if row == with { sign } else { -sign })

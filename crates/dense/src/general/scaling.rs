@@ -54,9 +54,12 @@ pub struct Scales {
 impl Scales {
     /// Those that bring the largest entry of each row near 1, and then that of each column.
     pub fn general<K: GeneralKernels, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<Self> {
-        finite_norms(kernels, a, Norm::Max, "the matrix")?;
+        let sizes = kernels.column_norms(a.transposed(), None, Norm::Max)?;
+        if !largest(sizes.iter().copied()).is_finite() {
+            finite_norms(kernels, a, Norm::Max, "the matrix")?;
+        }
         let normalizers = |sizes: Vec<f64>| sizes.into_iter().map(normalizer).collect::<Vec<_>>();
-        let rows = normalizers(kernels.column_norms(a.transposed(), None, Norm::Max)?);
+        let rows = normalizers(sizes);
         Ok(Self { cols: normalizers(kernels.column_norms(a, Some(&rows), Norm::Max)?), rows })
     }
 
@@ -76,6 +79,11 @@ impl Scales {
             (sizes, scales) = (kernels.column_norms(a, Some(&next), Norm::Max)?, next);
         }
         Ok(Self { rows: scales.clone(), cols: scales })
+    }
+
+    /// Whether products with A itself, in double precision, stay far from both ends of the range.
+    pub(crate) fn are_moderate(&self) -> bool {
+        self.rows.iter().chain(&self.cols).all(|&scale| exponent(scale).abs() <= 128)
     }
 
     /// ‖R A C‖₁.

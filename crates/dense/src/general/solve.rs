@@ -1,6 +1,6 @@
 //! The checked solve of a square system: equilibrate, factor, and refine until the residual is rounding error.
 
-use ferrolve_core::kernels::{Buffer, GeneralKernels, Norm};
+use ferrolve_core::kernels::{Buffer, GeneralKernels, Held, Norm};
 use ferrolve_core::{Error, HostMatrix, Part, Result, Scalar, View, c64};
 
 use super::scaling::{Scales, exponent, normalizer, restore, shifted};
@@ -10,8 +10,9 @@ use crate::norm::chirp;
 use crate::triangular::Form;
 
 /// R A C, whose rows and columns have entries of about 1.
-pub struct System<K: GeneralKernels, T: Scalar> {
-    a: K::Buffer<T>,
+pub struct System<'a, K: GeneralKernels, T: Scalar> {
+    /// A itself if it is borrowed, and otherwise R A C.
+    a: Held<'a, T, K>,
     scales: Scales,
     norm: f64,
 }
@@ -34,17 +35,35 @@ fn sum<T: Scalar>(column: &[T]) -> f64 {
     column.iter().map(|entry| entry.magnitude()).sum()
 }
 
-impl<K: GeneralKernels, T: Scalar> System<K, T> {
-    /// Scales a column-major matrix in place.
-    pub fn new(kernels: &K, mut a: K::Buffer<T>, scales: Scales) -> Result<Self> {
-        kernels.scale(a.view_mut(), Some(&scales.rows), Some(&scales.cols))?;
+impl<'a, K: GeneralKernels, T: Scalar> System<'a, K, T> {
+    /// A borrowed matrix is copied only if its own entries could spoil a residual.
+    pub fn new(kernels: &K, a: Held<'a, T, K>, scales: Scales) -> Result<Self> {
+        let a = blocks::in_columns(kernels, a)?;
+        if matches!(a, Held::Borrowed(_)) && !T::DTYPE.is_single() && scales.are_moderate() {
+            return Ok(Self { norm: scales.norm(kernels, a.view())?, a, scales });
+        }
+        let a = blocks::scaled(kernels, a, Some(&scales.rows), Some(&scales.cols))?;
         let norm = largest(kernels.column_norms(a.view(), None, Norm::One)?);
-        Ok(Self { a, scales, norm })
+        Ok(Self { a: Held::Owned(a), scales, norm })
     }
 
-    /// R A C, to be factored.
-    pub fn matrix(&self) -> View<'_, T, K::Space> {
-        self.a.view()
+    /// A copy of R A C in the type `U`, to be factored.
+    pub fn matrix<U: Scalar>(&self, kernels: &K) -> Result<K::Buffer<U>> {
+        match &self.a {
+            Held::Borrowed(a) => kernels.convert(*a, Some(&self.scales.rows), Some(&self.scales.cols)),
+            Held::Owned(a) => kernels.convert(a.view(), None, None),
+        }
+    }
+
+    /// B − R A C Y.
+    fn residual(&self, kernels: &K, y: View<'_, T>, b: View<'_, T, K::Space>) -> Result<K::Buffer<T>> {
+        let (mut y, Scales { rows, cols }) = (kernels.upload(y, Part::All)?, &self.scales);
+        let Held::Borrowed(a) = self.a else { return blocks::residual(kernels, self.a.view(), y.view(), b) };
+        let reciprocals: Vec<f64> = rows.iter().map(|scale| scale.recip()).collect();
+        let mut r = kernels.convert(b, Some(&reciprocals), None)?;
+        kernels.scale(y.view_mut(), Some(cols), None)?;
+        blocks::subtract(kernels, r.view_mut(), a, y.view())?;
+        kernels.scale(r.view_mut(), Some(rows), None).map(|()| r)
     }
 
     /// Estimates its condition from its factors.
@@ -84,11 +103,14 @@ impl<K: GeneralKernels, T: Scalar> System<K, T> {
         let (b, powers) = self.right_hand_sides(b)?;
         let rhs = kernels.upload(b.view(), Part::All)?;
         // Y + A⁻¹ R. Each column of R is brought near 1, where the narrower type holds it.
-        let corrected = |y: Option<&HostMatrix<T>>, mut r: K::Buffer<T>| {
+        let corrected = |y: Option<&HostMatrix<T>>, r: View<'_, T, K::Space>| {
             let lifts: Vec<f64> =
-                kernels.column_norms(r.view(), None, Norm::Max)?.into_iter().map(normalizer).collect();
-            kernels.scale(r.view_mut(), None, Some(&lifts))?;
-            let step = factors.solve(kernels, Form::Plain, kernels.convert::<T, U>(r.view())?.view())?;
+                kernels.column_norms(r, None, Norm::Max)?.into_iter().map(normalizer).collect();
+            let step = factors.solve(
+                kernels,
+                Form::Plain,
+                kernels.convert::<T, U>(r, None, Some(&lifts))?.view(),
+            )?;
             let step = kernels.to_host(step.view())?;
             HostMatrix::from_fn(n, cols + 1, |row, col| {
                 let before = y.map_or(c64::ZERO, |y| y.view().at(row, col).to_c64());
@@ -96,12 +118,7 @@ impl<K: GeneralKernels, T: Scalar> System<K, T> {
             })
         };
         let measured = |y: HostMatrix<T>| {
-            let r = blocks::residual(
-                kernels,
-                self.matrix(),
-                kernels.upload(y.view(), Part::All)?.view(),
-                rhs.view(),
-            )?;
+            let r = self.residual(kernels, y.view(), rhs.view())?;
             let sizes =
                 y.as_slice().chunks(n).zip(b.as_slice().chunks(n)).map(|(y, b)| self.norm * sum(y) + sum(b));
             let norms = kernels.column_norms(r.view(), None, Norm::One)?;
@@ -111,10 +128,10 @@ impl<K: GeneralKernels, T: Scalar> System<K, T> {
         };
         let worst = |errors: &[f64]| largest(errors.iter().copied());
 
-        let (mut y, mut r, mut errors) = measured(corrected(None, blocks::copy(kernels, rhs.view())?)?)?;
+        let (mut y, mut r, mut errors) = measured(corrected(None, rhs.view())?)?;
         let mut steps = 0;
         while worst(&errors) > goal && steps < MOST_STEPS {
-            let (before, next) = (worst(&errors), measured(corrected(Some(&y), r)?)?);
+            let (before, next) = (worst(&errors), measured(corrected(Some(&y), r.view())?)?);
             if worst(&next.2) >= before {
                 break;
             }

@@ -44,7 +44,7 @@ fn independent<K: QrKernels, T: Scalar>(
 /// M P = Q R.
 pub struct Echelon<K: QrKernels, T: Scalar> {
     /// What holds Q.
-    pub qr: Qr<K, T>,
+    pub qr: Qr<'static, K, T>,
     /// Where that is safe, a column that depends on those before it in M has exact zeros in the rows that they
     /// leave empty.
     pub r: K::Buffer<T>,

@@ -1,19 +1,19 @@
 //! What turns the independent equations M y = c of a reduced problem into its solution.
 
-use ferrolve_core::kernels::{Buffer, Diagonal, QrKernels};
+use ferrolve_core::kernels::{Buffer, QrKernels};
 use ferrolve_core::{Order, Part, Result, Scalar, View};
 
 use super::echelon::Echelon;
 use crate::general::{blocks, largest, permutation};
 use crate::qr::Qr;
-use crate::triangular::Form;
+use crate::triangular::{self, Form};
 
 enum Kind<K: QrKernels, T: Scalar> {
     /// M is square and upper triangular.
     Triangle(K::Buffer<T>),
     /// M is wide. With its columns in `order`, it is factored as `echelon`, into Q₁ R₁; and (R₁ D)ᴴ as `qr`. D is
     /// C⁻¹ up to a factor.
-    Rows { echelon: Qr<K, T>, qr: Qr<K, T>, order: Vec<usize>, d: Vec<f64> },
+    Rows { echelon: Qr<'static, K, T>, qr: Qr<'static, K, T>, order: Vec<usize>, d: Vec<f64> },
 }
 
 /// The right inverse S of M for which x = C S c is shortest.
@@ -78,10 +78,10 @@ impl<K: QrKernels, T: Scalar> Inverse<K, T> {
         let mut top = y.view_mut().split_rows(c.rows()).0;
         kernels.copy(c, top.reborrow(), Part::All)?;
         match &self.kind {
-            Kind::Triangle(r) => blocks::solve_upper(kernels, r.view(), Diagonal::Stored, Form::Plain, top)?,
+            Kind::Triangle(r) => triangular::solve_upper(kernels, r.view(), Form::Plain, top)?,
             Kind::Rows { echelon, qr, order, d } => {
                 echelon.apply(kernels, Form::Adjoint, top.reborrow())?; //                             Q₁ᴴ c
-                blocks::solve_upper(kernels, qr.upper(), Diagonal::Stored, Form::Adjoint, top)?; // R⁻ᴴ
+                triangular::solve_upper(kernels, qr.upper(), Form::Adjoint, top)?; // R⁻ᴴ
                 qr.apply(kernels, Form::Plain, y.view_mut())?; //                                    Q
                 y = kernels.gather_rows(y.view(), &permutation::inverse(order))?;
                 kernels.scale(y.view_mut(), Some(d), None)?; //                                      D

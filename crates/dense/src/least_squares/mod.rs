@@ -7,11 +7,11 @@ mod inverse;
 mod normal;
 mod rank;
 
-use ferrolve_core::kernels::{Backend, Buffer, Norm, Precision, QrKernels};
+use ferrolve_core::kernels::{Backend, Buffer, Held, Norm, Precision, QrKernels};
 use ferrolve_core::{Error, ErrorKind, HostMatrix, Result, Scalar, View};
 pub use inverse::Inverse;
 pub(crate) use rank::estimate;
-pub use rank::{Spectrum, default_tolerance};
+pub use rank::{LeftSingular, Spectrum, default_tolerance};
 
 use crate::accuracy::Roundoff;
 use crate::general::scaling::{exponent, normalizer, restore};
@@ -20,11 +20,13 @@ use crate::qr::{self, Reduced};
 
 /// How to go about it.
 #[derive(Clone, Copy, Debug)]
-pub struct Settings {
+pub struct Settings<T> {
     /// The share of Â's largest singular value up to which one counts as zero.
     pub tolerance: f64,
     /// Whether to factor Âᴴ Â instead of Â.
     pub normal_equations: bool,
+    /// What decides a rank that is in doubt.
+    pub left_singular: LeftSingular<T>,
 }
 
 /// A checked solution.
@@ -45,30 +47,31 @@ pub struct Solved<K: QrKernels, T: Scalar> {
     pub inverse: Inverse<K, T>,
 }
 
-/// Column-major copies of A and B, with each row times the root of its weight.
-pub fn weighted<K: QrKernels, T: Scalar>(
+/// A and B, with each row times the root of its weight.
+pub fn weighted<'a, K: QrKernels, T: Scalar>(
     kernels: &K,
-    [a, b]: [View<'_, T, K::Space>; 2],
+    [a, b]: [Held<'a, T, K>; 2],
     weights: Option<&[f64]>,
-) -> Result<[K::Buffer<T>; 2]> {
-    let Some(weights) = weights else { return Ok([blocks::copy(kernels, a)?, blocks::copy(kernels, b)?]) };
+) -> Result<[Held<'a, T, K>; 2]> {
+    let Some(weights) = weights else { return Ok([a, b]) };
     // Reflectors keep light rows accurate if the heavy ones come first.
     let order = permutation::descending(weights);
     let roots: Vec<f64> = order.iter().map(|&row| weights[row].sqrt()).collect();
     let copy = |m, what| {
         finite_norms(kernels, m, Norm::Max, what)?;
         let mut copy = kernels.gather_rows(m, &order)?;
-        kernels.scale(copy.view_mut(), Some(&roots), None).map(|()| copy)
+        kernels.scale(copy.view_mut(), Some(&roots), None).map(|()| Held::Owned(copy))
     };
-    Ok([copy(a, "the matrix")?, copy(b, "the right-hand side")?])
+    Ok([copy(a.view(), "the matrix")?, copy(b.view(), "the right-hand side")?])
 }
 
-/// Brings the length of each column to between 1 and 2, and returns the powers of two that do so.
-pub(crate) fn normalize<K: QrKernels, T: Scalar>(
+/// The matrix with the length of each column brought to between 1 and 2, and the powers of two that do so.
+pub(crate) fn normalized<K: QrKernels, T: Scalar>(
     kernels: &K,
-    a: &mut K::Buffer<T>,
+    a: Held<'_, T, K>,
     what: &str,
-) -> Result<Vec<f64>> {
+) -> Result<(K::Buffer<T>, Vec<f64>)> {
+    let a = blocks::in_columns(kernels, a)?;
     let lengths = kernels.column_lengths(a.view())?;
     if !lengths.iter().all(|length| length.is_finite()) {
         finite_norms(kernels, a.view(), Norm::Max, what)?;
@@ -76,8 +79,7 @@ pub(crate) fn normalize<K: QrKernels, T: Scalar>(
         return Err(Error::new(ErrorKind::Inaccurate, message));
     }
     let scales: Vec<f64> = lengths.into_iter().map(normalizer).collect();
-    kernels.scale(a.view_mut(), None, Some(&scales))?;
-    Ok(scales)
+    Ok((blocks::scaled(kernels, a, None, Some(&scales))?, scales))
 }
 
 /// The right inverse, the spectrum, and the solution Y of the scaled problem.
@@ -87,7 +89,7 @@ fn by_qr<K: QrKernels, T: Scalar>(
     kernels: &K,
     [a, b]: [View<'_, T, K::Space>; 2],
     scales: Vec<f64>,
-    tolerance: f64,
+    Settings { tolerance, left_singular, .. }: Settings<T>,
 ) -> Result<Found<K, T>> {
     // A square triangle T has the singular values of Â: Â = Q T if it is tall, and Tᴴ Qᴴ if it is wide.
     let is_tall = a.rows() >= a.cols();
@@ -96,7 +98,7 @@ fn by_qr<K: QrKernels, T: Scalar>(
     } else {
         qr::reduce(kernels, a.adjoint(), a.adjoint().block(0..a.cols(), 0..0))?
     };
-    let (spectrum, range) = rank::decide(kernels, r.view(), is_tall, tolerance)?;
+    let (spectrum, range) = rank::decide(kernels, r.view(), is_tall, tolerance, left_singular)?;
     let (rows, rhs) = if is_tall { (r.view(), c.view()) } else { (a, b) };
     let noise = tolerance.min(default_tolerance(T::DTYPE, a.rows(), a.cols()));
     let (inverse, rhs) = match range {
@@ -112,20 +114,19 @@ fn by_qr<K: QrKernels, T: Scalar>(
     Ok((inverse, spectrum, y))
 }
 
-/// Solves for column-major copies of A and B, and checks the answer.
+/// Solves, and checks the answer.
 pub fn solve<K: QrKernels, T: Scalar>(
     kernels: &K,
-    mut a: K::Buffer<T>,
-    mut b: K::Buffer<T>,
-    settings: Settings,
+    [a, b]: [Held<'_, T, K>; 2],
+    settings: Settings<T>,
 ) -> Result<Solved<K, T>> {
-    let (scales, lifts) =
-        (normalize(kernels, &mut a, "the matrix")?, normalize(kernels, &mut b, "the right-hand side")?);
+    let (a, scales) = normalized(kernels, a, "the matrix")?;
+    let (b, lifts) = normalized(kernels, b, "the right-hand side")?;
     let problem @ [a, b] = [a.view(), b.view()];
     let (inverse, spectrum, y) = if settings.normal_equations {
         normal::solve(kernels, problem, scales)?
     } else {
-        by_qr(kernels, problem, scales, settings.tolerance)?
+        by_qr(kernels, problem, scales, settings)?
     };
 
     let r = blocks::residual(kernels, a, y.view(), b)?;

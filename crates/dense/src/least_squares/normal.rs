@@ -1,11 +1,11 @@
 //! Least squares by the Cholesky factor of Âᴴ Â, for half the work of QR.
 
-use ferrolve_core::kernels::{Buffer, CholeskyPlan, Factors, Operand, Precision, QrKernels, Update};
+use ferrolve_core::kernels::{Buffer, QrKernels};
 use ferrolve_core::{Error, ErrorKind, HostMatrix, Order, Part, Result, Scalar, View};
 
 use super::{Found, Inverse, rank};
-use crate::cholesky::{self, Schedule};
-use crate::general::{blocks, largest};
+use crate::cholesky;
+use crate::general::{blocks, gram, largest};
 
 /// The most that κ² ε may be. That is the relative error of the first solution, and what each step leaves of it.
 const MOST_LOSS: f64 = 1e-3;
@@ -26,16 +26,8 @@ pub fn solve<K: QrKernels, T: Scalar>(
     if a.rows() < n {
         return Err(refusal("there are fewer rows than columns"));
     }
-    let mut l = kernels.zeros(n, n, Order::ColumnMajor)?;
-    if n > 0 {
-        let columns = || Operand::all(a.adjoint());
-        kernels.multiply(Factors::new(columns(), columns()), l.view_mut(), Part::Lower, Update::Overwrite)?;
-    }
-    let mut plan = kernels.plan_cholesky(l.view_mut(), Precision::Full, None)?;
-    cholesky::factor(&mut plan, Schedule::Recursive)?;
-    if plan.into_status().read()?.is_some() {
-        return Err(refusal("the columns are dependent, or nearly so"));
-    }
+    let l = gram::factored(kernels, gram::of(kernels, a)?)?;
+    let l = l.ok_or_else(|| refusal("the columns are dependent, or nearly so"))?;
     let r = blocks::triangle(kernels, l.view().adjoint(), Part::Upper)?;
     let spectrum = rank::estimate(kernels, r.view())?;
     let loss = spectrum.condition.powi(2) * T::DTYPE.epsilon();

@@ -1,11 +1,14 @@
 //! The numerical rank of a triangle.
 
-use ferrolve_core::kernels::{Buffer, Diagonal, QrKernels};
-use ferrolve_core::{Dtype, Part, Result, Scalar, View};
+use ferrolve_core::kernels::{Buffer, QrKernels};
+use ferrolve_core::{Dtype, HostMatrix, Part, Result, Scalar, View};
 
 use crate::general::blocks;
 use crate::norm::chirp;
-use crate::triangular::Form;
+use crate::triangular::{self, Form};
+
+/// What finds, on the host, the singular values of a square matrix, largest first, and its left singular vectors.
+pub type LeftSingular<T> = fn(&HostMatrix<T>) -> Result<(Vec<f64>, HostMatrix<T>)>;
 
 /// What the singular values come to.
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +57,7 @@ pub fn estimate<K: QrKernels, T: Scalar>(kernels: &K, r: View<'_, T, K::Space>) 
         blocks::product(kernels, if form == Form::Plain { r } else { r.adjoint() }, x.view())
     })?;
     let inverse = spectral_norm::<K, T>(kernels, r.rows(), |form, mut x| {
-        blocks::solve_upper(kernels, r, Diagonal::Stored, form, x.view_mut()).map(|()| x)
+        triangular::solve_upper(kernels, r, form, x.view_mut()).map(|()| x)
     })?;
     Ok(Spectrum { rank: r.rows(), largest, condition: (largest * inverse).max(1.0), dropped: 0.0 })
 }
@@ -66,16 +69,17 @@ pub fn decide<K: QrKernels, T: Scalar>(
     r: View<'_, T, K::Space>,
     is_tall: bool,
     tolerance: f64,
+    left_singular: LeftSingular<T>,
 ) -> Result<(Spectrum, Option<K::Buffer<T>>)> {
     const MARGIN: f64 = 8.0;
     let estimate = estimate(kernels, r)?;
     if r.rows() == 0 || estimate.condition * tolerance * MARGIN < 1.0 {
         return Ok((estimate, None));
     }
-    let (values, u) = kernels.left_singular(if is_tall { r } else { r.adjoint() })?;
+    let (values, u) = left_singular(&kernels.to_host(if is_tall { r } else { r.adjoint() })?)?;
     let (largest, rank) = (values[0], values.partition_point(|&value| value > tolerance * values[0]));
     let condition = values[..rank].last().map_or(1.0, |least| largest / least);
     let dropped = values.get(rank).filter(|_| largest > 0.0).map_or(0.0, |value| value / largest);
-    let range = (rank < r.rows()).then(|| blocks::copy(kernels, u.view().block(0..r.rows(), 0..rank)));
+    let range = (rank < r.rows()).then(|| kernels.upload(u.view().block(0..r.rows(), 0..rank), Part::All));
     Ok((Spectrum { rank, largest, condition, dropped }, range.transpose()?))
 }

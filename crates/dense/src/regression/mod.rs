@@ -7,13 +7,13 @@ mod double;
 
 use std::iter::successors;
 
-use ferrolve_core::kernels::{Buffer, Norm, QrKernels};
+use ferrolve_core::kernels::{Buffer, Held, Norm, QrKernels};
 use ferrolve_core::{Dtype, Error, ErrorKind, HostMatrix, Order, Part, Result, View};
 use rayon::prelude::*;
 
 use self::double::{Double, Triangle, dot};
 use crate::general::scaling::normalizer;
-use crate::least_squares::{self, Settings, Solved, default_tolerance};
+use crate::least_squares::{self, LeftSingular, Settings, Solved, default_tolerance};
 
 /// Up to this condition, QR's triangle gives standard errors with 13 digits.
 const WELL_CONDITIONED: f64 = 1e3;
@@ -138,7 +138,11 @@ impl Model<'_> {
         pairs().map(|(w, b)| w * (b - centre) * (b - centre)).sum()
     }
 
-    fn plain_solution<K: QrKernels>(&self, kernels: &K) -> Result<Solved<K, f64>> {
+    fn plain_solution<K: QrKernels>(
+        &self,
+        kernels: &K,
+        left_singular: LeftSingular<f64>,
+    ) -> Result<Solved<K, f64>> {
         let (rows, terms) = (self.response.len(), self.terms());
         let mut a = HostMatrix::zeros(rows, terms, Order::RowMajor)?;
         a.as_mut_slice().par_chunks_mut(terms).enumerate().for_each(|(row, to)| {
@@ -153,15 +157,22 @@ impl Model<'_> {
             );
             return Err(Error::new(ErrorKind::Inaccurate, message));
         }
-        let [a, b] = least_squares::weighted(kernels, [a.view(), b.view()], self.weights)?;
-        let settings =
-            Settings { tolerance: default_tolerance(Dtype::F64, rows, terms), normal_equations: false };
-        least_squares::solve(kernels, a, b, settings)
+        let problem = least_squares::weighted(kernels, [a, b].map(Held::Owned), self.weights)?;
+        let settings = Settings {
+            tolerance: default_tolerance(Dtype::F64, rows, terms),
+            normal_equations: false,
+            left_singular,
+        };
+        least_squares::solve(kernels, problem, settings)
     }
 
     /// Fits at least one term to at least as many observations. It also gives the solution that it started from.
-    pub fn fit<K: QrKernels>(&self, kernels: &K) -> Result<(Fitted, Solved<K, f64>)> {
-        let plain = self.plain_solution(kernels)?;
+    pub fn fit<K: QrKernels>(
+        &self,
+        kernels: &K,
+        left_singular: LeftSingular<f64>,
+    ) -> Result<(Fitted, Solved<K, f64>)> {
+        let plain = self.plain_solution(kernels, left_singular)?;
         let (terms, scales) = (self.terms(), plain.inverse.scales());
         let lift = normalizer(self.response.iter().fold(0.0, |most, b| b.abs().max(most)));
         let mut y: Vec<Double> =

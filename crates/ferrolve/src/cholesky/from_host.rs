@@ -12,7 +12,7 @@ use crate::place::Home;
 use crate::{CholeskyOptions, Error, ErrorKind, Matrix, Precision, Report, Result, Scalar, Schedule};
 
 /// From this order, overlapping the transfers gains more than the recursion's kernels do.
-const STREAMED_FROM: usize = 12_000;
+const STREAMED_FROM: usize = 8192;
 /// The shares of a budget that hold the matrix, and the packed operands of its products. The rest is for the
 /// workspaces of diagonal blocks, which are kept to an eighth of the side of the first.
 const MATRIX_SHARE: f64 = 13.0 / 16.0;

@@ -13,7 +13,7 @@ use crate::{Error, Precision, Result, Triangle};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Schedule {
-    /// Uploads the triangle, and factors it by recursion. The default below order 12,000, and for `Half`.
+    /// Uploads the triangle, and factors it by recursion. The default below order 8192, and for `Half`.
     Recursive,
     /// Factors panel by panel, while the next one arrives and the last one leaves. The default otherwise.
     Streamed,

@@ -2,14 +2,14 @@
 
 use std::time::Instant;
 
-use ferrolve_core::View;
-use ferrolve_core::kernels::Norm;
-use ferrolve_cpu::Cpu;
-use ferrolve_dense::general::finite_norms;
+use ferrolve_cpu::left_singular;
 use ferrolve_dense::regression::Model;
 
-use super::least_squares::{count_observations, report};
-use crate::{Device, Error, Matrix, MatrixRef, Method, Report, Result};
+use super::least_squares::{count_observations, judge};
+use super::{begin, check_finite, job};
+use crate::matrix::Shared;
+use crate::place::{Home, with_kernels};
+use crate::{Device, Dtype, Error, Matrix, MatrixRef, Method, Report, Result};
 
 /// What to fit. By default there is an intercept, each predictor enters as it is, and all rows count the same.
 #[derive(Clone, Debug)]
@@ -74,6 +74,7 @@ pub struct Fit {
 impl Device {
     /// Fits a response to the columns of `predictors`. It forms powers and residuals in twice the precision, so it
     /// is slower than [`least_squares`](Self::least_squares), and keeps about as many digits as the data allow.
+    /// A GPU does only the QR factorization; the rest is on the host, where the results are too.
     ///
     /// ```
     /// let line = ferrolve::Device::auto().fit(&[0.0, 1.0, 2.0], &[1.0, 4.0, 4.0])?;
@@ -100,19 +101,36 @@ impl Device {
         response: &[f64],
         options: &FitOptions<'_>,
     ) -> Result<Fit> {
-        self.on_cpu(predictors.into())
-            .and_then(|predictors| fit(predictors, response, options))
-            .map_err(|error| error.during("fit"))
+        self.regress(predictors.into(), response, options).map_err(|error| error.during("fit"))
+    }
+
+    fn regress(
+        &self,
+        given: MatrixRef<'_, f64>,
+        response: &[f64],
+        &FitOptions { intercept, degree, weights }: &FitOptions<'_>,
+    ) -> Result<Fit> {
+        let (started, downloaded) = (Instant::now(), given.gpu().map(|_| given.download()).transpose()?);
+        let predictors = match (given.0, &downloaded) {
+            (Shared::Host(predictors), _) => predictors,
+            (_, copy) => copy.as_ref().expect("a GPU's matrix is downloaded").view(),
+        };
+        let model = Model { predictors, response, weights, intercept, degree };
+        check(&model)?;
+        check_finite(given, "a predictor")?;
+        check_finite(response.into(), "the response")?;
+        let (mut fit, fallback) = self.run(given.gpu(), job(Method::Qr, given, 1), |place| {
+            with_kernels!(place, |kernels| fit(&kernels, &model))
+        })?;
+        fit.report.fall_back(fallback);
+        fit.report.time = started.elapsed();
+        Ok(fit)
     }
 }
 
-fn fit(
-    predictors: View<'_, f64>,
-    response: &[f64],
-    &FitOptions { intercept, degree, weights }: &FitOptions<'_>,
-) -> Result<Fit> {
-    let (started, rows, model) =
-        (Instant::now(), response.len(), Model { predictors, response, weights, intercept, degree });
+/// Refuses shapes that do not agree, and too few observations.
+fn check(model @ &Model { predictors, response, weights, degree, .. }: &Model<'_>) -> Result<()> {
+    let rows = response.len();
     let observations = weights.map_or(Ok(rows), |weights| count_observations(weights, rows))?;
     let fault = match model.terms() {
         _ if predictors.rows() != rows => {
@@ -127,14 +145,16 @@ fn fit(
         }
         _ => None,
     };
-    fault.map_or(Ok(()), |fault| Err(Error::invalid(fault)))?;
-    finite_norms(&Cpu, predictors, Norm::Max, "a predictor")?;
-    finite_norms(&Cpu, View::column(response), Norm::Max, "the response")?;
+    fault.map_or(Ok(()), |fault| Err(Error::invalid(fault)))
+}
 
-    let (fitted, plain) = model.fit(&Cpu)?;
+fn fit<K: Home>(kernels: &K, model: &Model<'_>) -> Result<Fit> {
+    let mut report = begin(kernels, Method::Qr, Dtype::F64)?;
+    let (fitted, plain) = model.fit(kernels, left_singular)?;
     // Twice the precision takes κ² out of the error, but is used only at full rank.
     let is_sharpened = plain.spectrum.rank == model.terms();
     let sensitivity = if is_sharpened { plain.spectrum.condition } else { plain.sensitivity };
+    judge(&mut report, &plain, model.observations(), sensitivity, 1.0);
     Ok(Fit {
         coefficients: fitted.coefficients,
         standard_errors: fitted.standard_errors,
@@ -143,9 +163,6 @@ fn fit(
         residual_deviation: fitted.deviation,
         rank: plain.spectrum.rank,
         degrees_of_freedom: fitted.freedom,
-        report: Report {
-            time: started.elapsed(),
-            ..report(Method::Qr, &plain, observations, sensitivity, 1.0)
-        },
+        report,
     })
 }

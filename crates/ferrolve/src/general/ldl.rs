@@ -2,18 +2,20 @@
 
 use std::fmt::{self, Debug};
 use std::marker::PhantomData;
-use std::time::Instant;
 
-use ferrolve_core::kernels::{Backend, GeneralKernels, Norm};
-use ferrolve_core::{HostMatrix, Part, View};
+use ferrolve_core::kernels::{Buffer, Held, Norm};
+use ferrolve_core::{Part, View};
 use ferrolve_cpu::Cpu;
+use ferrolve_cuda::Gpu;
 use ferrolve_dense::general::scaling::Scales;
 use ferrolve_dense::general::{self, Factored, blocks};
 use ferrolve_dense::triangular::Form;
 use ferrolve_dense::{hermitian, ldl};
 
-use super::{applied, made};
+use super::begin;
+use super::factors::{Origin, Placed, judge, placed, with_placed};
 use crate::cholesky::order_of;
+use crate::place::Home;
 use crate::{
     Determinant, Device, Error, ErrorKind, Inertia, Matrix, MatrixRef, Method, Order, Report, Result, Scalar,
     Symmetry, Triangle,
@@ -34,7 +36,8 @@ impl LdlOptions {
         Self::default()
     }
 
-    /// The triangle that holds the matrix. The factor is L either way.
+    /// The triangle that holds the matrix. The factor is L either way, but as in LAPACK the pivots of an upper triangle
+    /// are taken from its last row up.
     pub fn triangle(self, triangle: Triangle) -> Self {
         Self { triangle, ..self }
     }
@@ -52,7 +55,8 @@ impl LdlOptions {
 }
 
 /// The factors of P A Pᵀ = L D Lᴴ, or of L D Lᵀ for a complex symmetric matrix. D has blocks of one or two rows.
-/// Its solves check nothing but shapes, and pass a NaN on.
+/// They are on the device that computed them. Solves check nothing but shapes, and pass a NaN on. Each result is where
+/// its input was.
 ///
 /// ```
 /// let ldl = ferrolve::Device::auto().ldl(&[[0.0, 2.0], [2.0, 1.0]])?;
@@ -61,65 +65,79 @@ impl LdlOptions {
 /// # Ok::<(), ferrolve::Error>(())
 /// ```
 pub struct Ldl<'a, T: Scalar> {
-    factors: ldl::Ldl<Cpu, T>,
-    report: Report,
+    factors: Placed<ldl::Ldl<Cpu, T>, ldl::Ldl<Gpu, T>>,
+    origin: Origin,
     /// As with `Cholesky`, the lifetime is that of the memory which holds the factors.
     memory: PhantomData<&'a mut [T]>,
 }
 
-/// The view whose lower triangle is the matrix's.
-fn lower_of<T: Scalar>(a: View<'_, T>, triangle: Triangle, symmetry: Symmetry) -> View<'_, T> {
-    match (triangle, symmetry) {
-        (Triangle::Lower, _) => a,
-        (_, Symmetry::Hermitian) => a.adjoint(),
-        _ => a.transposed(),
-    }
+pub(super) fn part_of(triangle: Triangle) -> Part {
+    if triangle == Triangle::Lower { Part::Lower } else { Part::Upper }
 }
 
 /// Refuses a NaN or an infinity in one triangle, and says where it is.
-fn check_finite<T: Scalar>(a: View<'_, T>, triangle: Triangle) -> Result<()> {
-    let part = if triangle == Triangle::Lower { Part::Lower } else { Part::Upper };
-    general::finite_norms(&Cpu, blocks::triangle(&Cpu, a, part)?.view(), Norm::Max, "the matrix").map(drop)
+fn check_finite<K: Home, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>, triangle: Triangle) -> Result<()> {
+    general::finite_norms(
+        kernels,
+        blocks::triangle(kernels, a, part_of(triangle))?.view(),
+        Norm::Max,
+        "the matrix",
+    )
+    .map(drop)
 }
 
 /// The whole of the matrix that one triangle stands for.
-pub(super) fn completed<T: Scalar>(
-    a: View<'_, T>,
+pub(super) fn completed<K: Home, T: Scalar>(
+    kernels: &K,
+    a: Held<'_, T, K>,
     triangle: Triangle,
     symmetry: Symmetry,
-) -> Result<HostMatrix<T>> {
-    check_finite(a, triangle)?;
-    let mut whole = Cpu.duplicate(lower_of(a, triangle, symmetry), Part::Lower, Order::ColumnMajor)?;
-    ldl::mirror(&Cpu, &mut whole, symmetry)?;
+) -> Result<K::Buffer<T>> {
+    check_finite(kernels, a.view(), triangle)?;
+    let lower = match (triangle, symmetry) {
+        (Triangle::Lower, _) => a.view(),
+        (_, Symmetry::Hermitian) => a.view().adjoint(),
+        _ => a.view().transposed(),
+    };
+    let mut whole = kernels.duplicate(lower, Part::Lower, Order::ColumnMajor)?;
+    ldl::mirror(kernels, &mut whole, symmetry)?;
     Ok(whole)
 }
 
-fn check_symmetry<T: Scalar>(a: View<'_, T>, symmetry: Symmetry) -> Result<()> {
+fn check_symmetry<K: Home, T: Scalar>(
+    kernels: &K,
+    a: View<'_, T, K::Space>,
+    symmetry: Symmetry,
+) -> Result<()> {
     if symmetry == Symmetry::Hermitian || !T::DTYPE.is_complex() {
-        return hermitian::check(&Cpu, a);
+        return hermitian::check(kernels, a);
     }
-    general::finite_norms(&Cpu, a, Norm::Max, "the matrix")?;
+    general::finite_norms(kernels, a, Norm::Max, "the matrix")?;
     let refusal = || Error::new(ErrorKind::NotHermitian, "the matrix is not its own transpose; use lu");
-    Cpu.is_symmetric(a)?.then_some(()).ok_or_else(refusal)
+    kernels.is_symmetric(a)?.then_some(()).ok_or_else(refusal)
 }
 
-fn factor<T: Scalar>(
-    a: View<'_, T>,
+fn factor<K: Home, T: Scalar>(
+    kernels: &K,
+    a: MatrixRef<'_, T>,
     &LdlOptions { triangle, symmetry, checked }: &LdlOptions,
-) -> Result<Ldl<'static, T>> {
-    let started = Instant::now();
+) -> Result<(ldl::Ldl<K, T>, Report)> {
+    let mut report = order_of(a).and_then(|_| begin(kernels, Method::Ldl, T::DTYPE))?;
+    let staged = kernels.stage(a, if checked { Part::All } else { part_of(triangle) })?;
+    let (a, copy) = (staged.view(), |lower| kernels.duplicate(lower, Part::Lower, Order::ColumnMajor));
     if checked {
-        check_symmetry(a, symmetry)?;
+        check_symmetry(kernels, a, symmetry)?;
     }
-    let copy = Cpu.duplicate(lower_of(a, triangle, symmetry), Part::Lower, Order::ColumnMajor)?;
+    let factors = match triangle {
+        Triangle::Lower => ldl::Ldl::new(kernels, copy(a)?, symmetry),
+        Triangle::Upper => ldl::Ldl::of_reversed(kernels, copy(a.reversed())?, symmetry),
+    };
     // What is not finite reaches a pivot, so it is looked for only then.
-    let factors =
-        ldl::Ldl::new(&Cpu, copy, symmetry).or_else(|error| check_finite(a, triangle).and(Err(error)))?;
-    let mut report = super::report(Method::Ldl, started);
+    let factors = factors.or_else(|error| check_finite(kernels, a, triangle).and(Err(error)))?;
     if checked {
-        super::judge(&mut report, a, &factors, &Scales::symmetric(&Cpu, a)?)?;
+        judge(kernels, &mut report, a, &factors, &Scales::symmetric(kernels, a)?)?;
     }
-    Ok(Ldl { factors, report: Report { time: started.elapsed(), ..report }, memory: PhantomData })
+    Ok((factors, report))
 }
 
 impl Device {
@@ -137,71 +155,83 @@ impl Device {
         options: &LdlOptions,
     ) -> Result<Ldl<'static, T>> {
         let a = a.into();
-        order_of(a).and_then(|_| factor(self.on_cpu(a)?, options)).map_err(|error| error.during("ldl"))
+        let (factors, origin) =
+            self.factor(Method::Ldl, a, &mut |place| placed!(place, |kernels| factor(kernels, a, options)))?;
+        Ok(Ldl { factors, origin, memory: PhantomData })
     }
 }
 
 impl<T: Scalar> Ldl<'_, T> {
     /// The number of rows, and of columns.
     pub fn rows(&self) -> usize {
-        self.factors.order.len()
+        self.origin.rows
     }
 
     /// Where and how it was computed.
     pub fn report(&self) -> &Report {
-        &self.report
+        &self.origin.report
     }
 
     /// A copy of L, which has ones on its diagonal.
     pub fn l(&self) -> Result<Matrix<T>> {
-        made("l", blocks::unit_lower(&Cpu, self.factors.packed.view()))
+        with_placed!(self.factors, |kernels, factors| {
+            self.origin.made(kernels, "l", blocks::unit_lower(kernels, factors.packed.view()))
+        })
     }
 
-    /// D, as a whole matrix.
+    /// D, as a whole matrix on the host.
     pub fn d(&self) -> Result<Matrix<T>> {
-        made("d", self.factors.d())
+        with_placed!(self.factors, |_, factors| factors.d())
+            .map(Matrix::on_host)
+            .map_err(|error| error.during("d"))
     }
 
     /// The row of A that each row of P A is, counted from 0.
     pub fn permutation(&self) -> &[usize] {
-        &self.factors.order
+        with_placed!(self.factors, |_, factors| &factors.order)
     }
 
-    /// The lower triangle and `ipiv` that LAPACK's `hetrf` or `sytrf` leaves with `uplo` = L, whichever triangle was read.
+    /// The matrix, on the host, and the `ipiv` that LAPACK's `hetrf` or `sytrf` leaves in the triangle that was read.
     pub fn to_lapack(&self) -> Result<(Matrix<T>, Vec<i64>)> {
-        let (packed, ipiv) = self.factors.to_lapack(&Cpu).map_err(|error| error.during("to_lapack"))?;
+        let (packed, ipiv) = with_placed!(self.factors, |kernels, factors| factors.to_lapack(kernels))
+            .map_err(|error| error.during("to_lapack"))?;
         Ok((Matrix::on_host(packed), ipiv))
     }
 
     /// A⁻¹ B.
     #[doc(alias = "sytrs", alias = "hetrs")]
     pub fn solve<'b>(&self, b: impl Into<MatrixRef<'b, T>>) -> Result<Matrix<T>> {
-        applied("solve", self.rows(), b.into(), |b| self.factors.solve(&Cpu, Form::Plain, b))
+        with_placed!(self.factors, |kernels, factors| {
+            self.origin.applied(kernels, "solve", b.into(), |b| factors.solve(kernels, Form::Plain, b))
+        })
     }
 
     /// A⁻¹. To apply it, [`solve`](Self::solve) is quicker and leaves a smaller residual.
     #[doc(alias = "sytri", alias = "hetri")]
     pub fn inverse(&self) -> Result<Matrix<T>> {
-        super::inverse(&self.factors, self.rows())
+        with_placed!(self.factors, |kernels, factors| self.origin.inverse(kernels, factors))
     }
 
     /// det A.
     pub fn determinant(&self) -> Result<Determinant<T>> {
-        Ok(self.factors.determinant())
+        Ok(with_placed!(self.factors, |_, factors| factors.determinant()))
     }
 
     /// The signs of the eigenvalues, unless the matrix is complex symmetric. One that is as small as the rounding
     /// error may be counted on either side, and [`condition`](Self::condition) says whether there is one.
     pub fn inertia(&self) -> Option<Inertia> {
-        self.factors.inertia()
+        with_placed!(self.factors, |_, factors| factors.inertia())
     }
 
     /// An estimate of ‖A‖₁ ‖A⁻¹‖₁, from below and usually within a factor of 3. It costs about twenty solves.
     #[doc(alias = "sycon", alias = "hecon")]
     pub fn condition(&self) -> Result<f64> {
-        let norm = self.factors.norm(&Cpu);
-        norm.and_then(|norm| general::plain_condition(&Cpu, &self.factors, self.rows(), norm))
-            .map_err(|error| error.during("condition"))
+        with_placed!(self.factors, |kernels, factors| {
+            factors
+                .norm(kernels)
+                .and_then(|norm| general::plain_condition(kernels, factors, self.rows(), norm))
+        })
+        .map_err(|error| error.during("condition"))
     }
 }
 

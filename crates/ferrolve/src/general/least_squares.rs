@@ -3,12 +3,14 @@
 use std::fmt::{self, Debug};
 use std::time::Instant;
 
-use ferrolve_core::kernels::Norm;
-use ferrolve_cpu::Cpu;
-use ferrolve_dense::general;
+use ferrolve_core::Part;
+use ferrolve_cpu::{Cpu, left_singular};
+use ferrolve_cuda::Gpu;
 use ferrolve_dense::least_squares::{self, Inverse, Settings, Solved};
 
-use super::{host, made};
+use super::factors::{Placed, placed, with_placed};
+use super::{begin, check_finite, job};
+use crate::place::{Home, Place};
 use crate::{CholeskyOptions, Device, Error, Matrix, MatrixRef, Method, Report, Result, Scalar, Warning};
 
 /// What is known of the errors of the observations, up to a factor.
@@ -74,7 +76,7 @@ impl<'a, T: Scalar> LeastSquaresOptions<'a, T> {
 /// # Ok::<(), ferrolve::Error>(())
 /// ```
 pub struct LeastSquares<T: Scalar> {
-    /// X, with a column for each of B. If several fit equally well, it is the shortest.
+    /// X, where B was, with a column for each of its own. If several fit equally well, it is the shortest.
     pub x: Matrix<T>,
     /// The number of independent columns.
     pub rank: usize,
@@ -84,7 +86,7 @@ pub struct LeastSquares<T: Scalar> {
     pub degrees_of_freedom: usize,
     /// How it was found, and how good it is.
     pub report: Report,
-    inverse: Inverse<Cpu, T>,
+    inverse: Placed<Inverse<Cpu, T>, Inverse<Gpu, T>>,
 }
 
 impl<T: Scalar> LeastSquares<T> {
@@ -102,18 +104,24 @@ impl<T: Scalar> LeastSquares<T> {
 
     /// The covariance of one column of X: its residual's variance times [`unit_covariance`](Self::unit_covariance).
     pub fn covariance(&self, col: usize) -> Result<Matrix<T>> {
-        made("covariance", self.inverse.covariance(&Cpu, self.residual_deviation(col)?))
+        self.covariance_for(self.residual_deviation(col)?).map_err(|error| error.during("covariance"))
     }
 
     /// (Aᴴ W A)⁺: the covariance of a column of X if the weights, or the covariance of B, are exact.
     pub fn unit_covariance(&self) -> Result<Matrix<T>> {
-        made("unit_covariance", self.inverse.covariance(&Cpu, 1.0))
+        self.covariance_for(1.0).map_err(|error| error.during("unit_covariance"))
+    }
+
+    /// It is put where X is.
+    fn covariance_for(&self, deviation: f64) -> Result<Matrix<T>> {
+        with_placed!(self.inverse, |kernels, inverse| kernels
+            .deliver(inverse.covariance(kernels, deviation)?, self.x.view()))
     }
 
     /// The root of the diagonal of [`covariance`](Self::covariance).
     pub fn standard_errors(&self, col: usize) -> Result<Vec<f64>> {
-        self.inverse
-            .standard_errors(&Cpu, self.residual_deviation(col)?)
+        let deviation = self.residual_deviation(col)?;
+        with_placed!(self.inverse, |kernels, inverse| inverse.standard_errors(kernels, deviation))
             .map_err(|error| error.during("standard_errors"))
     }
 }
@@ -144,23 +152,65 @@ pub(super) fn count_observations(weights: &[f64], rows: usize) -> Result<usize> 
     }
 }
 
-/// The report of a solution whose error is `sensitivity` times its backward error, and `magnification` times that
-/// once the scaling is undone.
-pub(super) fn report<T: Scalar>(
-    method: Method,
-    solved: &Solved<Cpu, T>,
+/// Completes the report of a solution whose error is `sensitivity` times its backward error, and `magnification` times
+/// that once the scaling is undone.
+pub(super) fn judge<K: Home, T: Scalar>(
+    report: &mut Report,
+    solved: &Solved<K, T>,
     rows: usize,
     sensitivity: f64,
     magnification: f64,
-) -> Report {
+) {
     let (spectrum, most) = (solved.spectrum, rows.min(solved.x.view().rows()));
-    let mut report = super::report(method, Instant::now());
     if spectrum.rank < most {
         report.warnings.push(Warning::RankDeficient { rank: spectrum.rank, full: most });
     }
     report.judge(T::DTYPE, sensitivity, magnification);
     (report.backward_error, report.condition) = (Some(solved.backward_error), Some(spectrum.condition));
-    report
+}
+
+/// A problem whose shapes agree.
+#[derive(Clone, Copy)]
+struct Problem<'a, T> {
+    a: MatrixRef<'a, T>,
+    b: MatrixRef<'a, T>,
+    noise: Noise<'a, T>,
+    observations: usize,
+    settings: Settings<T>,
+}
+
+/// All of a solution but what a back end keeps.
+struct Findings<T> {
+    x: Matrix<T>,
+    rank: usize,
+    residual_norms: Vec<f64>,
+    report: Report,
+}
+
+impl<T: Scalar> Problem<'_, T> {
+    fn solve<K: Home>(&self, kernels: &K, place: Place) -> Result<(Inverse<K, T>, Findings<T>)> {
+        let (mut report, Self { a, b, .. }) = (begin(kernels, Method::Qr, T::DTYPE)?, *self);
+        let (mut whitened, mut doubts) = (None, Vec::new());
+        if let Noise::Covariance(covariance) = self.noise {
+            check_finite(a, "the matrix")?;
+            check_finite(b, "the right-hand side")?;
+            let factor = Device::at(place).cholesky_with(covariance, &CholeskyOptions::new().checked());
+            let factor = factor.map_err(|error| error.during("the covariance"))?;
+            doubts.clone_from(&factor.report().warnings);
+            whitened = Some([factor.solve_l(a)?, factor.solve_l(b)?]);
+        }
+        let given = whitened.as_ref().map_or([a, b], |both| both.each_ref().map(Matrix::view));
+        let staged = [kernels.stage(given[0], Part::All)?, kernels.stage(given[1], Part::All)?];
+        let weights = if let Noise::Weights(weights) = self.noise { Some(weights) } else { None };
+        let solved =
+            least_squares::solve(kernels, least_squares::weighted(kernels, staged, weights)?, self.settings)?;
+
+        judge(&mut report, &solved, self.observations, solved.sensitivity, solved.magnification);
+        report.warnings.extend(doubts);
+        report.method = if self.settings.normal_equations { Method::Cholesky } else { Method::Qr };
+        let Solved { x, spectrum, residual_norms, inverse, .. } = solved;
+        Ok((inverse, Findings { x: kernels.return_to(x, b)?, rank: spectrum.rank, residual_norms, report }))
+    }
 }
 
 impl Device {
@@ -214,13 +264,11 @@ impl Device {
                 "the rank tolerance is {tolerance}, but must be at least 0 and below 1"
             )));
         }
-        let (problem, mut observations, mut doubts) = ([self.on_cpu(a)?, self.on_cpu(b)?], rows, Vec::new());
-        let [a, b] = match options.noise {
-            Noise::Even => least_squares::weighted(&Cpu, problem, None)?,
-            Noise::Weights(weights) => {
-                observations = count_observations(weights, rows)?;
-                least_squares::weighted(&Cpu, problem, Some(weights))?
-            }
+        let (mut job, mut resident, mut observations) =
+            (job(Method::Qr, a, b.cols()), a.gpu().or(b.gpu()), rows);
+        match options.noise {
+            Noise::Even => {}
+            Noise::Weights(weights) => observations = count_observations(weights, rows)?,
             Noise::Covariance(covariance) => {
                 if (covariance.rows(), covariance.cols()) != (rows, rows) {
                     let shape = format!("{} x {}", covariance.rows(), covariance.cols());
@@ -228,30 +276,20 @@ impl Device {
                         "the covariance is {shape}, but the matrix has {rows} rows"
                     )));
                 }
-                general::finite_norms(&Cpu, problem[0], Norm::Max, "the matrix")?;
-                general::finite_norms(&Cpu, problem[1], Norm::Max, "the right-hand side")?;
-                let factor = self.cholesky_with(covariance, &CholeskyOptions::new().checked());
-                let factor = factor.map_err(|error| error.during("the covariance"))?;
-                doubts.clone_from(&factor.report().warnings);
-                let (a, b) = (factor.solve_l(a)?, factor.solve_l(b)?);
-                least_squares::weighted(&Cpu, [host(a.view())?, host(b.view())?], None)?
+                let whitening = super::job(Method::Cholesky, covariance, cols);
+                (job.products, job.traffic) =
+                    (job.products + whitening.products, job.traffic + whitening.traffic);
+                resident = resident.or(covariance.gpu());
             }
-        };
+        }
 
-        let settings = Settings { tolerance, normal_equations: options.normal_equations };
-        let solved = least_squares::solve(&Cpu, a, b, settings)?;
-        let method = if options.normal_equations { Method::Cholesky } else { Method::Qr };
-        let mut report = report(method, &solved, observations, solved.sensitivity, solved.magnification);
-        report.warnings.extend(doubts);
+        let settings = Settings { tolerance, normal_equations: options.normal_equations, left_singular };
+        let problem = Problem { a, b, noise: options.noise, observations, settings };
+        let ((inverse, Findings { x, rank, residual_norms, mut report }), fallback) =
+            self.run(resident, job, |place| placed!(place, |kernels| problem.solve(kernels, place)))?;
+        report.fall_back(fallback);
         report.time = started.elapsed();
-        let rank = solved.spectrum.rank;
-        Ok(LeastSquares {
-            x: Matrix::on_host(solved.x),
-            rank,
-            residual_norms: solved.residual_norms,
-            degrees_of_freedom: observations.saturating_sub(rank),
-            report,
-            inverse: solved.inverse,
-        })
+        let degrees_of_freedom = observations.saturating_sub(rank);
+        Ok(LeastSquares { x, rank, residual_norms, degrees_of_freedom, report, inverse })
     }
 }

@@ -1,18 +1,19 @@
 //! Householder QR, and what can be done with it.
 
 use std::fmt::{self, Debug};
-use std::marker::PhantomData;
-use std::time::Instant;
 
-use ferrolve_core::kernels::Norm;
-use ferrolve_core::{Part, View};
+use ferrolve_core::Part;
+use ferrolve_core::kernels::Buffer;
 use ferrolve_cpu::Cpu;
-use ferrolve_dense::general::{self, blocks};
+use ferrolve_cuda::Gpu;
+use ferrolve_dense::general::{Factored, blocks};
 use ferrolve_dense::qr;
 use ferrolve_dense::triangular::Form;
 
-use super::{applied, made};
-use crate::{Determinant, Device, Error, Matrix, MatrixRef, Method, Report, Result, Scalar};
+use super::factors::{Origin, Placed, Target, placed, with_placed};
+use super::{begin, blaming, job};
+use crate::place::{Home, with_kernels};
+use crate::{Determinant, Device, Error, Matrix, MatrixMut, MatrixRef, Method, Report, Result, Scalar};
 
 /// How to find a [`Qr`].
 #[derive(Clone, Debug, Default)]
@@ -36,6 +37,9 @@ impl QrOptions {
 
 /// The factors of A = Q R, for a matrix of any shape and rank. Q is square, and is kept as reflectors.
 ///
+/// They are on the device that computed them, and borrow their matrix if they were made in place. Each result is where
+/// its input was.
+///
 /// ```
 /// let qr = ferrolve::Device::auto().qr(&[[3.0], [4.0], [0.0]])?;
 /// assert_eq!(qr.r()?.to_vec()?, [-5.0]);
@@ -44,26 +48,57 @@ impl QrOptions {
 /// # Ok::<(), ferrolve::Error>(())
 /// ```
 pub struct Qr<'a, T: Scalar> {
-    factors: qr::Qr<Cpu, T>,
-    report: Report,
-    /// As with `Cholesky`, the lifetime is that of the memory which holds the factors.
-    memory: PhantomData<&'a mut [T]>,
+    factors: Placed<qr::Qr<'a, Cpu, T>, qr::Qr<'a, Gpu, T>>,
+    origin: Origin,
 }
 
-/// A NaN or an infinity in A reaches R, so it is looked for only once R is refused.
-fn finite<T: Scalar, R>(a: View<'_, T>, outcome: Result<R>) -> Result<R> {
-    outcome.or_else(|error| general::finite_norms(&Cpu, a, Norm::Max, "the matrix").and(Err(error)))
-}
-
-fn factor<T: Scalar>(a: View<'_, T>, options: &QrOptions) -> Result<Qr<'static, T>> {
-    let started = Instant::now();
-    let factors = qr::Qr::new(&Cpu, blocks::copy(&Cpu, a)?)?;
-    finite(a, qr::check_range(&Cpu, factors.upper()))?;
-    let mut report = super::report(Method::Qr, started);
+/// Checks the factors that `make` finds.
+fn checking<'a, K: Home, T: Scalar>(
+    kernels: &K,
+    options: &QrOptions,
+    make: impl FnOnce() -> Result<qr::Qr<'a, K, T>>,
+) -> Result<(qr::Qr<'a, K, T>, Report)> {
+    let (mut report, factors) = (begin(kernels, Method::Qr, T::DTYPE)?, make()?);
+    qr::check_range(kernels, factors.upper())?;
     if options.checked {
-        report.judge(T::DTYPE, factors.scaled_condition(&Cpu)?, 1.0);
+        report.judge(T::DTYPE, factors.scaled_condition(kernels)?, 1.0);
     }
-    Ok(Qr { factors, report: Report { time: started.elapsed(), ..report }, memory: PhantomData })
+    Ok((factors, report))
+}
+
+fn factor<'a, K: Home, T: Scalar>(
+    kernels: &K,
+    a: MatrixRef<'_, T>,
+    options: &QrOptions,
+) -> Result<(qr::Qr<'a, K, T>, Report)> {
+    blaming(
+        a,
+        checking(kernels, options, || {
+            qr::Qr::new(kernels, blocks::owned(kernels, kernels.stage(a, Part::All)?)?)
+        }),
+    )
+}
+
+fn overwrite<'a, K: Home, T: Scalar>(
+    kernels: &K,
+    a: Target<'a, '_, T>,
+    options: &QrOptions,
+) -> Result<(qr::Qr<'a, K, T>, Report)> {
+    match a {
+        Target::Itself(a) => checking(kernels, options, || qr::Qr::in_place(kernels, kernels.here(a)?)),
+        Target::Copy(a) => {
+            let (factors, report) = factor(kernels, a.view(), options)?;
+            kernels.write_back(factors.packed.view(), a).map(|()| (factors, report))
+        }
+    }
+}
+
+fn triangle<K: Home, T: Scalar>(kernels: &K, a: MatrixRef<'_, T>) -> Result<Matrix<T>> {
+    kernels.prepare(Method::Qr, T::DTYPE)?;
+    let staged = kernels.stage(a, Part::All)?;
+    let r = qr::reduce(kernels, staged.view(), staged.view().block(0..a.rows(), 0..0))?.r;
+    blaming(a, qr::check_range(kernels, r.view()))?;
+    kernels.deliver(r, a)
 }
 
 impl Device {
@@ -79,11 +114,36 @@ impl Device {
         a: impl Into<MatrixRef<'a, T>>,
         options: &QrOptions,
     ) -> Result<Qr<'static, T>> {
-        self.on_cpu(a.into()).and_then(|a| factor(a, options)).map_err(|error| error.during("qr"))
+        let a = a.into();
+        let (factors, origin) =
+            self.factor(Method::Qr, a, &mut |place| placed!(place, |kernels| factor(kernels, a, options)))?;
+        Ok(Qr { factors, origin })
     }
 
-    /// R alone, up to the signs of its rows. On a tall, thin matrix this is quicker than [`qr`](Self::qr), as
-    /// accurate, and makes no copy of it.
+    /// Overwrites `a` as LAPACK's `geqrf` does, and waits for that. A matrix that is not finite is left as it is; after
+    /// any other failure its contents are unspecified.
+    ///
+    /// No copy is made if its columns are contiguous, and it is where the work is.
+    ///
+    /// ```
+    /// let mut a = [3.0, 4.0];
+    /// let tau = ferrolve::Device::auto().qr_in_place(&mut a, &Default::default())?.lapack_tau()?;
+    /// assert_eq!((a, tau), ([-5.0, 0.5], vec![1.6]));
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
+    pub fn qr_in_place<'a, T: Scalar>(
+        &self,
+        a: impl Into<MatrixMut<'a, T>>,
+        options: &QrOptions,
+    ) -> Result<Qr<'a, T>> {
+        let (factors, origin) = self.overwrite(Method::Qr, a.into(), false, |place, a| {
+            placed!(place, |kernels| overwrite(kernels, a, options))
+        })?;
+        Ok(Qr { factors, origin })
+    }
+
+    /// R alone, up to the signs of its rows. On a tall, thin matrix this is quicker than [`qr`](Self::qr), and
+    /// as accurate. The CPU makes no copy of it.
     ///
     /// ```
     /// let r = ferrolve::Device::auto().qr_triangle(&vec![0.5; 1 << 20])?;
@@ -92,50 +152,58 @@ impl Device {
     /// ```
     #[doc(alias = "tsqr")]
     pub fn qr_triangle<'a, T: Scalar>(&self, a: impl Into<MatrixRef<'a, T>>) -> Result<Matrix<T>> {
-        let triangle = |a: View<'_, T>| {
-            let r = qr::reduce(&Cpu, a, a.block(0..a.rows(), 0..0))?.r;
-            finite(a, qr::check_range(&Cpu, r.view())).map(|()| r)
-        };
-        made("qr_triangle", self.on_cpu(a.into()).and_then(triangle))
+        let a = a.into();
+        let outcome = self.run(a.gpu(), job(Method::Qr, a, 0), |place| {
+            with_kernels!(place, |kernels| triangle(&kernels, a))
+        });
+        Ok(outcome.map_err(|error| error.during("qr_triangle"))?.0)
     }
 }
 
 impl<T: Scalar> Qr<'_, T> {
     /// The rows of A.
     pub fn rows(&self) -> usize {
-        self.factors.packed.view().rows()
+        self.origin.rows
     }
 
     /// The columns of A.
     pub fn cols(&self) -> usize {
-        self.factors.packed.view().cols()
+        self.origin.cols
     }
 
     /// Where and how it was computed.
     pub fn report(&self) -> &Report {
-        &self.report
+        &self.origin.report
     }
 
     /// The first min(rows, columns) rows of R, whose diagonal is real. The others are zero.
     pub fn r(&self) -> Result<Matrix<T>> {
-        made("r", blocks::triangle(&Cpu, self.factors.upper(), Part::Upper))
+        with_placed!(self.factors, |kernels, factors| {
+            self.origin.made(kernels, "r", blocks::triangle(kernels, factors.upper(), Part::Upper))
+        })
     }
 
     /// The first min(rows, columns) columns of Q.
     #[doc(alias = "orgqr", alias = "ungqr")]
     pub fn q(&self) -> Result<Matrix<T>> {
-        made("q", self.factors.q(&Cpu, self.factors.count()))
+        with_placed!(self.factors, |kernels, factors| {
+            self.origin.made(kernels, "q", factors.q(kernels, factors.count()))
+        })
     }
 
     /// All of Q.
     pub fn full_q(&self) -> Result<Matrix<T>> {
-        made("full_q", self.factors.q(&Cpu, self.rows()))
+        with_placed!(self.factors, |kernels, factors| {
+            self.origin.made(kernels, "full_q", factors.q(kernels, self.rows()))
+        })
     }
 
     fn apply(&self, name: &str, form: Form, c: MatrixRef<'_, T>) -> Result<Matrix<T>> {
-        applied(name, self.rows(), c, |c| {
-            let mut c = blocks::copy(&Cpu, c)?;
-            self.factors.apply(&Cpu, form, c.view_mut()).map(|()| c)
+        with_placed!(self.factors, |kernels, factors| {
+            self.origin.applied(kernels, name, c, |c| {
+                let mut c = blocks::copy(kernels, c)?;
+                factors.apply(kernels, form, c.view_mut()).map(|()| c)
+            })
         })
     }
 
@@ -153,28 +221,38 @@ impl<T: Scalar> Qr<'_, T> {
     /// The X that minimizes ‖B − A X‖, if A has at least as many rows as columns. It refuses a zero on R's
     /// diagonal and checks no more than that: [`Device::least_squares`] decides the rank.
     pub fn solve<'b>(&self, b: impl Into<MatrixRef<'b, T>>) -> Result<Matrix<T>> {
-        applied("solve", self.rows(), b.into(), |b| {
-            if self.rows() < self.cols() {
-                return Err(Error::invalid("the matrix has fewer rows than columns; use least_squares"));
-            }
-            self.factors.check_regular(&Cpu)?;
-            general::Factored::solve(&self.factors, &Cpu, Form::Plain, b)
+        if self.rows() < self.cols() {
+            return Err(Error::invalid("solve: the matrix has fewer rows than columns; use least_squares"));
+        }
+        with_placed!(self.factors, |kernels, factors| {
+            self.origin.applied(kernels, "solve", b.into(), |b| {
+                factors.check_regular(kernels).and_then(|()| factors.solve(kernels, Form::Plain, b))
+            })
         })
     }
 
     /// det A, if A is square and not singular.
     pub fn determinant(&self) -> Result<Determinant<T>> {
-        let is_square = (self.rows() == self.cols()).then_some(());
-        let checked = is_square.ok_or_else(|| Error::invalid("the matrix is not square"));
-        checked
-            .and_then(|()| self.factors.check_regular(&Cpu))
-            .and_then(|()| self.factors.determinant(&Cpu))
-            .map_err(|error| error.during("determinant"))
+        let determinant = |_| {
+            with_placed!(self.factors, |kernels, factors| {
+                factors.check_regular(kernels).and_then(|()| factors.determinant(kernels))
+            })
+        };
+        self.origin.order().and_then(determinant).map_err(|error| error.during("determinant"))
     }
 
-    /// The matrix and `tau` that LAPACK's `geqrf` leaves.
+    /// The `tau` that LAPACK's `geqrf` leaves.
+    pub fn lapack_tau(&self) -> Result<Vec<T>> {
+        with_placed!(self.factors, |kernels, factors| factors.tau(kernels))
+            .map_err(|error| error.during("lapack_tau"))
+    }
+
+    /// The matrix that `geqrf` leaves, and its [`tau`](Self::lapack_tau).
     pub fn to_lapack(&self) -> Result<(Matrix<T>, Vec<T>)> {
-        Ok((made("to_lapack", blocks::copy(&Cpu, self.factors.packed.view()))?, self.factors.tau(&Cpu)?))
+        let packed = with_placed!(self.factors, |kernels, factors| {
+            self.origin.made(kernels, "to_lapack", blocks::copy(kernels, factors.packed.view()))
+        });
+        Ok((packed?, self.lapack_tau()?))
     }
 }
 

@@ -1,36 +1,38 @@
 //! The checked solve by LDL, LU or QR.
 
-use std::time::Instant;
-
-use ferrolve_core::kernels::{GeneralKernels, Norm};
-use ferrolve_core::{HostMatrix, View};
-use ferrolve_cpu::Cpu;
+use ferrolve_core::kernels::Held;
+use ferrolve_core::{HostMatrix, Part, View};
 use ferrolve_dense::accuracy::{Quality, Roundoff};
 use ferrolve_dense::general::scaling::Scales;
-use ferrolve_dense::general::{self, Factored, Solved, System, blocks};
+use ferrolve_dense::general::{Factored, Solved, System};
 use ferrolve_dense::hermitian;
 use ferrolve_dense::ldl::Ldl;
 use ferrolve_dense::lu::Lu;
 use ferrolve_dense::qr::Qr;
 
-use super::ldl::completed;
+use super::ldl::{completed, part_of};
+use super::{begin, check_finite, job};
+use crate::place::{Home, with_kernels};
 use crate::{
-    CheapFactor, Device, ErrorKind, Matrix, MatrixRef, Method, Precision, Refine, Refinement, Result, Scalar,
-    Solution, SolveOptions, Symmetry, Triangle,
+    CheapFactor, Device, ErrorKind, MatrixRef, Method, Order, Precision, Refine, Refinement, Report, Result,
+    Scalar, Solution, SolveOptions, Symmetry, Triangle,
 };
 
-/// From this order up, an f32 factor saves more than refining a few columns costs.
-const REFINED_FROM: usize = 2048;
 /// Columns are few while the order is this many times their number. A step then costs little beside the factors.
 const FEW: usize = 128;
 
-struct Problem<'a, T: Scalar> {
-    system: System<Cpu, T>,
+struct Problem<'a, K: Home, T: Scalar> {
+    kernels: &'a K,
+    system: System<'a, K, T>,
+    /// A copy of B on the host.
     b: View<'a, T>,
     options: &'a SolveOptions,
 }
 
-impl<T: Scalar> Problem<'_, T> {
+/// X on the host, and its report.
+type Answer<T> = (HostMatrix<T>, Report);
+
+impl<K: Home, T: Scalar> Problem<'_, K, T> {
     fn has_few_columns(&self) -> bool {
         self.b.cols() <= (self.b.rows() / FEW).max(4)
     }
@@ -42,74 +44,110 @@ impl<T: Scalar> Problem<'_, T> {
 
     fn conclude<U: Scalar>(
         &self,
-        method: Method,
-        factors: &impl Factored<Cpu, U>,
+        mut report: Report,
+        factors: &impl Factored<K, U>,
         solved: Solved<T>,
-    ) -> Result<Solution<T>> {
-        let (roundoff, mut report) =
-            (Roundoff::new(T::DTYPE, Precision::Full), super::report(method, Instant::now()));
-        let Quality { backward_error, magnification } = solved.quality;
+    ) -> Result<Answer<T>> {
+        let (roundoff, Quality { backward_error, magnification }) =
+            (Roundoff::new(T::DTYPE, Precision::Full), solved.quality);
         report.backward_error = Some(backward_error);
         if self.options.always_condition
             || roundoff.doubts(solved.condition_bound, magnification, self.b.rows())
         {
-            report.judge(T::DTYPE, self.system.condition(&Cpu, factors)?, magnification);
+            report.judge(T::DTYPE, self.system.condition(self.kernels, factors)?, magnification);
         }
-        Ok(Solution { x: Matrix::on_host(solved.x), report })
+        Ok((solved.x, report))
     }
 
-    fn direct(&self, method: Method, factors: &impl Factored<Cpu, T>) -> Result<Solution<T>> {
+    /// By the factors that `factor` makes of a copy of the matrix.
+    fn direct<F: Factored<K, T>>(
+        &self,
+        method: Method,
+        factor: impl FnOnce(K::Buffer<T>) -> Result<F>,
+    ) -> Result<Answer<T>> {
+        let report = begin(self.kernels, method, T::DTYPE)?;
+        let factors = factor(self.system.matrix(self.kernels)?)?;
         let goal = if self.has_few_columns() { 2.0 * T::DTYPE.epsilon() } else { self.usual_error() };
-        let solved = self.system.solve(&Cpu, factors, self.b, goal)?;
+        let solved = self.system.solve(self.kernels, &factors, self.b, goal)?;
         Roundoff::new(T::DTYPE, Precision::Full).accept(solved.worst_error, self.b.rows())?;
-        self.conclude(method, factors, solved)
-    }
-
-    fn copy(&self) -> Result<HostMatrix<T>> {
-        blocks::copy(&Cpu, self.system.matrix())
+        self.conclude(report, &factors, solved)
     }
 
     /// By an LU in single precision, unless that breaks down or refinement stalls.
-    fn refined(&self) -> Option<Solution<T>> {
-        let factors = Lu::new(&Cpu, Cpu.convert::<T, T::Single>(self.system.matrix()).ok()?).ok()?;
-        let solved = self.system.solve(&Cpu, &factors, self.b, T::DTYPE.epsilon()).ok()?;
-        let refinement = Refinement { factor: CheapFactor::Single, steps: solved.steps };
-        let solved = Some(solved).filter(|solved| solved.worst_error <= self.usual_error())?;
-        let mut solution = self.conclude(Method::Lu, &factors, solved).ok()?;
-        solution.report.refinement = Some(refinement);
-        Some(solution)
+    fn refined(&self) -> Result<Option<Answer<T>>> {
+        let attempt = || {
+            let report = begin(self.kernels, Method::Lu, T::Single::DTYPE)?;
+            let factors = Lu::<K, T::Single>::new(self.kernels, self.system.matrix(self.kernels)?)?;
+            let solved = self.system.solve(self.kernels, &factors, self.b, T::DTYPE.epsilon())?;
+            let refinement = Some(Refinement { factor: CheapFactor::Single, steps: solved.steps });
+            let has_converged = solved.worst_error <= self.usual_error();
+            has_converged
+                .then(|| self.conclude(Report { refinement, ..report }, &factors, solved))
+                .transpose()
+        };
+        match attempt() {
+            Err(error) if matches!(error.kind(), ErrorKind::Singular | ErrorKind::Inaccurate) => Ok(None),
+            outcome => outcome,
+        }
     }
 
-    fn by_lu(&self) -> Result<Solution<T>> {
-        let pays = self.b.rows() >= REFINED_FROM && self.has_few_columns();
+    fn by_lu(&self) -> Result<Answer<T>> {
+        let pays = self.b.rows() >= self.kernels.refines_lu_from() && self.has_few_columns();
         let refines = !T::DTYPE.is_single()
             && (self.options.refine == Refine::Always || self.options.refine == Refine::Auto && pays);
-        if let Some(solution) = refines.then(|| self.refined()).flatten() {
-            return Ok(solution);
+        if refines && let Some(answer) = self.refined()? {
+            return Ok(answer);
         }
-        let mut solution = self.direct(Method::Lu, &Lu::new(&Cpu, self.copy()?)?)?;
+        let (x, mut report) = self.direct(Method::Lu, |a| Lu::new(self.kernels, a))?;
         let setback = || {
             format!(
                 "the matrix was factored in {}, because refinement from single precision did not converge",
                 T::DTYPE
             )
         };
-        solution.report.fall_back(refines.then(setback));
-        Ok(solution)
+        report.fall_back(refines.then(setback));
+        Ok((x, report))
     }
 
-    fn by_qr(&self) -> Result<Solution<T>> {
-        let factors = Qr::new(&Cpu, self.copy()?)?;
-        factors.check_regular(&Cpu)?;
-        self.direct(Method::Qr, &factors)
+    fn by_qr(&self) -> Result<Answer<T>> {
+        self.direct(Method::Qr, |a| {
+            Qr::new(self.kernels, a).and_then(|qr| qr.check_regular(self.kernels).map(|()| qr))
+        })
+    }
+
+    /// By LDL if there is a symmetry, and otherwise by the method.
+    fn solve(&self, method: Method, symmetry: Option<Symmetry>) -> Result<Answer<T>> {
+        let outcome = match symmetry {
+            Some(symmetry) => self.direct(method, |a| Ldl::new(self.kernels, a, symmetry)),
+            None if method == Method::Lu => self.by_lu(),
+            None => self.by_qr(),
+        };
+        match outcome {
+            // Pivoting lets the entries of a rare matrix double at every step. Reflections do not.
+            Err(error) if error.kind() == ErrorKind::Inaccurate && self.options.method.is_none() => {
+                let (x, mut report) = self.by_qr()?;
+                report
+                    .fall_back(Some(format!("qr took over, because the entries grew too much in {method}")));
+                Ok((x, report))
+            }
+            outcome => outcome,
+        }
     }
 }
 
+/// The first few rows and columns of a square matrix.
+pub(crate) fn corner<T: Scalar>(a: MatrixRef<'_, T>) -> MatrixRef<'_, T> {
+    let side = a.rows().min(64);
+    a.block(0..side, 0..side).unwrap_or(a)
+}
+
 /// The symmetry that LDL would go by, or else why there is none.
-fn symmetry_of<T: Scalar>(a: View<'_, T>) -> Result<Symmetry> {
-    match hermitian::check(&Cpu, a) {
+fn symmetry_of<K: Home, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<Symmetry> {
+    match hermitian::check(kernels, a) {
         Err(error)
-            if error.kind() == ErrorKind::NotHermitian && T::DTYPE.is_complex() && Cpu.is_symmetric(a)? =>
+            if error.kind() == ErrorKind::NotHermitian
+                && T::DTYPE.is_complex()
+                && kernels.is_symmetric(a)? =>
         {
             Ok(Symmetry::Symmetric)
         }
@@ -117,52 +155,52 @@ fn symmetry_of<T: Scalar>(a: View<'_, T>) -> Result<Symmetry> {
     }
 }
 
-/// Solves a square system by the method of the options, or else by LDL if it is symmetric and by LU if not.
-pub(crate) fn solve<T: Scalar>(
-    device: &Device,
+fn solve_on<K: Home, T: Scalar>(
+    kernels: &K,
     (a, b): (MatrixRef<'_, T>, MatrixRef<'_, T>),
     options: &SolveOptions,
 ) -> Result<Solution<T>> {
-    let (a, b) = (device.on_cpu(a)?, device.on_cpu(b)?);
+    kernels.find(b)?;
+    let (side, a) = (corner(a).rows(), kernels.stage(a, options.triangle.map_or(Part::All, part_of))?);
     let symmetry = match options.method {
         None | Some(Method::Ldl) if options.triangle.is_some() => Some(Symmetry::Hermitian),
-        Some(Method::Ldl) => Some(symmetry_of(a)?),
-        None => symmetry_of(a).ok(),
+        Some(Method::Ldl) => Some(symmetry_of(kernels, a.view())?),
+        None => symmetry_of(kernels, a.view().block(0..side, 0..side))
+            .and_then(|_| symmetry_of(kernels, a.view()))
+            .ok(),
         Some(_) => None,
     };
     let method = options.method.unwrap_or(if symmetry.is_some() { Method::Ldl } else { Method::Lu });
     let a = match options.triangle.or(symmetry.map(|_| Triangle::Lower)) {
-        Some(triangle) => completed(a, triangle, symmetry.unwrap_or_default())?,
-        None => blocks::copy(&Cpu, a)?,
+        Some(triangle) => Held::Owned(completed(kernels, a, triangle, symmetry.unwrap_or_default())?),
+        None => a,
     };
     let scales = if symmetry.is_some() {
-        Scales::symmetric(&Cpu, a.view())?
+        Scales::symmetric(kernels, a.view())?
     } else {
-        Scales::general(&Cpu, a.view())?
+        Scales::general(kernels, a.view())?
     };
-    general::finite_norms(&Cpu, b, Norm::Max, "the right-hand side")?;
-    if b.rows() == 0 {
-        let report = crate::Report { backward_error: Some(0.0), ..super::report(method, Instant::now()) };
-        return Ok(Solution { x: Matrix::zeros(0, b.cols())?, report });
-    }
+    check_finite(b, "the right-hand side")?;
+    let (x, report) = if b.rows() == 0 {
+        let report = Report { backward_error: Some(0.0), ..begin(kernels, method, T::DTYPE)? };
+        (HostMatrix::zeros(0, b.cols(), Order::ColumnMajor)?, report)
+    } else {
+        let (system, b) = (System::new(kernels, a, scales)?, b.download()?);
+        Problem { kernels, system, b: b.view(), options }.solve(method, symmetry)?
+    };
+    Ok(Solution { x: kernels.return_to(x, b)?, report })
+}
 
-    let problem = Problem { system: System::new(&Cpu, a, scales)?, b, options };
-    let outcome = match symmetry {
-        Some(symmetry) => {
-            Ldl::new(&Cpu, problem.copy()?, symmetry).and_then(|factors| problem.direct(method, &factors))
-        }
-        None if method == Method::Lu => problem.by_lu(),
-        None => problem.by_qr(),
-    };
-    match outcome {
-        // Pivoting lets the entries of a rare matrix double at every step. Reflections do not.
-        Err(error) if error.kind() == ErrorKind::Inaccurate && options.method.is_none() => {
-            let mut solution = problem.by_qr()?;
-            solution
-                .report
-                .fall_back(Some(format!("qr took over, because the entries grew too much in {method}")));
-            Ok(solution)
-        }
-        outcome => outcome,
-    }
+/// Solves a square system by the method of the options, or else by LDL if it is symmetric and by LU if not.
+pub(crate) fn solve<T: Scalar>(
+    device: &Device,
+    system @ (a, b): (MatrixRef<'_, T>, MatrixRef<'_, T>),
+    options: &SolveOptions,
+) -> Result<Solution<T>> {
+    let job = job(options.method.unwrap_or(Method::Lu), a, b.cols());
+    let (mut solution, fallback) = device.run(a.gpu().or(b.gpu()), job, |place| {
+        with_kernels!(place, |kernels| solve_on(&kernels, system, options))
+    })?;
+    solution.report.fall_back(fallback);
+    Ok(solution)
 }

@@ -1,18 +1,18 @@
 //! Bringing a user's vectors to a product, which takes only contiguous columns in its own memory.
 
-use ferrolve_core::kernels::{Buffer, Product};
+use ferrolve_core::kernels::{Buffer, Held, Product};
 use ferrolve_core::{Order, Part, View, ViewMut};
 
-use crate::place::{Found, Home, Staged};
+use crate::place::{Found, Home};
 use crate::{MatrixMut, MatrixRef, Result, Scalar};
 
 /// The matrix with contiguous columns, and with no copy if it is here and has them.
-fn in_columns<'a, K: Home, T: Scalar>(kernels: &K, matrix: MatrixRef<'a, T>) -> Result<Staged<'a, T, K>> {
+fn in_columns<'a, K: Home, T: Scalar>(kernels: &K, matrix: MatrixRef<'a, T>) -> Result<Held<'a, T, K>> {
     let staged = kernels.stage(matrix, Part::All)?;
     if staged.view().layout().row_stride == 1 {
         return Ok(staged);
     }
-    kernels.duplicate(staged.view(), Part::All, Order::ColumnMajor).map(Staged::Uploaded)
+    kernels.duplicate(staged.view(), Part::All, Order::ColumnMajor).map(Held::Owned)
 }
 
 /// Y = α A X + β Y, for shapes that have been checked.
@@ -42,8 +42,8 @@ pub(super) fn apply<K: Home, T: Scalar>(
         kernels.allocate(y.view().rows(), y.view().cols(), Order::ColumnMajor)?
     } else {
         match in_columns(kernels, y.view())? {
-            Staged::Uploaded(copy) => copy,
-            Staged::Borrowed(view) => kernels.duplicate(view, Part::All, Order::ColumnMajor)?,
+            Held::Owned(copy) => copy,
+            Held::Borrowed(view) => kernels.duplicate(view, Part::All, Order::ColumnMajor)?,
         }
     };
     multiply(x.view(), result.view_mut())?;

@@ -136,7 +136,9 @@ impl Bench {
             Order::RowMajor => (Layout::contiguous(n * count, n, order), Arrangement::Stacked),
         };
         let mut gpu = Gpu::open(0)?;
-        (gpu.profile.warps_up_to, gpu.profile.narrow_tiles_up_to) = (case.warps, case.narrow);
+        (gpu.profile.warps_up_to, gpu.profile.narrow_tiles_up_to) = [case.warps, case.narrow]
+            .map(|order| order.map(|order| order.try_into().unwrap_or(u16::MAX)))
+            .into();
         gpu.profile.batch_wave = case.wave.unwrap_or(gpu.profile.batch_wave);
         // SAFETY: the memory holds the items, and all work on it is on the default stream.
         let mut ours = || unsafe {

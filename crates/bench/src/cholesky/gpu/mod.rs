@@ -14,11 +14,11 @@ use ferrolve_cuda::Gpu;
 use ferrolve_dense::cholesky::{self, Schedule};
 
 use self::oracle::{OnDevice, Oracle, Square};
-use self::vendor::Vendor;
 use crate::Result;
 use crate::cholesky::case::{Case, Family, Task};
 use crate::cholesky::check;
 use crate::cholesky::table::{Outcome, Row};
+use crate::library::Vendor;
 use crate::timing::medians;
 
 /// Seconds of repeats for each side of a case.

@@ -9,10 +9,10 @@ use cudarc::driver::{
 use cudarc::nvrtc::{CompileOptions, compile_ptx_with_opts};
 use ferrolve::{Dtype, c64};
 
-use super::vendor::Vendor;
 use crate::Result;
 use crate::cholesky::case::{Case, Family};
 use crate::cholesky::check::{Reading, Triangle};
+use crate::library::Vendor;
 
 /// The twin of `Matrix` in `oracle.cu`.
 #[derive(Clone, Copy)]

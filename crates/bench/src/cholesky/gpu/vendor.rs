@@ -1,38 +1,15 @@
-//! The few calls into cuSOLVER and cuBLAS that the benchmark makes, all on the default stream.
+//! The few calls into cuSOLVER and cuBLAS that this benchmark makes, with the signatures of NVIDIA's headers.
 
 use std::ffi::c_void;
-use std::ptr;
 
 use ferrolve::Dtype;
-use libloading::Library;
 
 use crate::Result;
-use crate::library::{Handle, call, code, lapack_prefix, load};
+use crate::library::{Handle, Vendor, call, code, lapack_prefix};
 
 const LOWER: i32 = 0;
 
-/// The handles live as long as the process.
-pub struct Vendor {
-    solver: Library,
-    blas: Library,
-    solver_handle: Handle,
-    parameters: Handle,
-    blas_handle: Handle,
-}
-
 impl Vendor {
-    pub fn open() -> Result<Self> {
-        let (blas, solver) = (load("libcublas.so.13")?, load("libcusolver.so.12")?);
-        let [mut solver_handle, mut parameters, mut blas_handle] = [ptr::null_mut(); 3];
-        // SAFETY: here and below, the signatures are those of NVIDIA's headers.
-        unsafe {
-            call!(solver, "cusolverDnCreate"(&mut solver_handle => *mut Handle))?;
-            call!(solver, "cusolverDnCreateParams"(&mut parameters => *mut Handle))?;
-            call!(blas, "cublasCreate_v2"(&mut blas_handle => *mut Handle))?;
-        }
-        Ok(Self { solver, blas, solver_handle, parameters, blas_handle })
-    }
-
     /// The bytes of device and of host workspace that `potrf` wants.
     pub fn potrf_workspace(&self, dtype: Dtype, n: usize, a: u64) -> Result<(usize, usize)> {
         let (mut device, mut host, n, code) = (0, 0, n as i64, code(dtype));

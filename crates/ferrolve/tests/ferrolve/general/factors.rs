@@ -8,12 +8,13 @@ use ferrolve_testkit::matrices::{self, Family};
 use ferrolve_testkit::{Cases, DTYPES, Verdict, Wide, ensure, ratios, wide, with_scalar};
 
 use super::{check_close, general_types, get, growing, identity, indefinite, put, transposed};
-use crate::api::support::{Devices, refused};
+use crate::api::support::{Devices, Residence, beside, refused};
 
-on_devices!(Devices; cpu; [
+on_devices!(Devices; cpu, gpu; [
     lu_passes_lapacks_tests,
     ldl_passes_lapacks_tests,
     qr_passes_lapacks_tests,
+    factors_are_made_in_place_and_stay_where_they_are,
     faults_are_named,
     checked_factors_warn,
     a_million_nearly_parallel_rows_keep_their_columns,
@@ -106,8 +107,14 @@ fn check_ldl<T: Scalar>(device: &Device, a: &Wide, symmetry: Symmetry, negative:
     let (l, order) = (get(ldl.l())?, ldl.permutation());
     let product = wide::product(&wide::product(&l, &get(ldl.d())?), &across(&l));
     check_close(dtype, "L D L", &product, &wide::from_fn(n, n, |i, j| a[(order[i], order[j])]))?;
-    let (packed, ipiv) = ldl.to_lapack()?;
-    check_close(dtype, "LAPACK's storage", &from_lapack(&get(Ok(packed))?, &ipiv, across), a)?;
+    let (packed, mut ipiv) = ldl.to_lapack()?;
+    let (mut packed, mut whole) = (get(Ok(packed))?, a.clone());
+    if triangle == Triangle::Upper {
+        // LAPACK's upper form is its lower one, from the last row up.
+        [packed, whole] = [&packed, a].map(|a| wide::from_fn(n, n, |i, j| a[(n - 1 - i, n - 1 - j)]));
+        ipiv = ipiv.iter().rev().map(|&row| row.signum() * (n as i64 + 1) - row).collect();
+    }
+    check_close(dtype, "LAPACK's storage", &from_lapack(&packed, &ipiv, across), &whole)?;
 
     let b = wide::rounded(&wide::product(a, &matrices::random(dtype, n, 3, 1)), dtype);
     ratios::check_solve(dtype, a, &get(ldl.solve(&put(&b)?))?, &b)?;
@@ -208,6 +215,64 @@ fn qr_passes_lapacks_tests(device: &Device, cases: &mut Cases) {
     }
 }
 
+fn factors_are_made_in_place_and_stay_where_they_are(device: &Device, cases: &mut Cases) {
+    for (residence, (m, n)) in
+        Residence::BOTH.into_iter().flat_map(|at| [(at, (150, 150)), (at, (90, 40)), (at, (40, 90))])
+    {
+        for is_row_major in [false, true] {
+            cases.check(format!("{residence:?} {m} x {n} {is_row_major}"), || {
+                let a = matrices::random(Dtype::F64, m, n, 1);
+                let turn = |a: &Wide| if is_row_major { transposed(a) } else { a.clone() };
+                let [given, mut first, mut second] =
+                    [&a, &turn(&a), &turn(&a)].map(|a| residence.put::<f64>(device, a).unwrap());
+                let [for_lu, for_qr] = [&mut first, &mut second]
+                    .map(|a| if is_row_major { a.view_mut().transposed() } else { a.view_mut() });
+
+                let ((packed, ipiv), lu) =
+                    (device.lu(&given)?.to_lapack()?, device.lu_in_place(for_lu, &LuOptions::new())?);
+                let product = wide::product(&beside(&given, lu.l()?)?, &beside(&given, lu.u()?)?);
+                check_close(
+                    Dtype::F64,
+                    "L U",
+                    &product,
+                    &wide::from_fn(m, n, |i, j| a[(lu.permutation()[i], j)]),
+                )?;
+                ensure!(lu.lapack_pivots() == ipiv && ipiv.len() == m.min(n), "ipiv is {ipiv:?}");
+
+                let ((reflectors, _), qr) =
+                    (device.qr(&given)?.to_lapack()?, device.qr_in_place(for_qr, &QrOptions::new())?);
+                check_close(
+                    Dtype::F64,
+                    "Q Qᴴ A",
+                    &beside(&given, qr.apply_q(&qr.apply_q_adjoint(&given)?)?)?,
+                    &a,
+                )?;
+                drop((lu, qr));
+                for (found, packed) in [(first, packed), (second, reflectors)] {
+                    check_close(
+                        Dtype::F64,
+                        "what is left in place",
+                        &turn(&get(Ok(found))?),
+                        &beside(&given, packed)?,
+                    )?;
+                }
+
+                let found = device.least_squares(&given, &given)?;
+                beside(&given, found.unit_covariance()?)?;
+                check_close(Dtype::F64, "A A⁺ A", &wide::product(&a, &beside(&given, found.x)?), &a)?;
+                (m == n).then(|| beside(&given, device.solve(&given, &given)?.x)).transpose().map(drop)
+            });
+        }
+    }
+    cases.check("what is not finite is left alone", || {
+        let mut a = [2.0, 4.0, f64::INFINITY];
+        refused(device.lu_in_place(&mut a, &LuOptions::new()), ErrorKind::NotFinite, "row 3")?;
+        refused(device.qr_in_place(&mut a, &QrOptions::new()), ErrorKind::NotFinite, "row 3")?;
+        ensure!(a == [2.0, 4.0, f64::INFINITY], "it is now {a:?}");
+        Ok(())
+    });
+}
+
 fn faults_are_named(device: &Device, cases: &mut Cases) {
     let (n, good) = (70, indefinite(Dtype::C32, 70, |z| z.conj(), 1.0));
     for at in [0, n / 2, n - 1] {
@@ -243,7 +308,8 @@ fn faults_are_named(device: &Device, cases: &mut Cases) {
         refused(device.lu(&[[1.0; 2]; 2]), ErrorKind::Singular, "pivot 2 of 2")?;
         refused(device.lu(&[[1e38f32, 3e38], [-1e38, 3e38]]), ErrorKind::Inaccurate, "range")?;
         refused(device.qr(&[[3e38f32], [3e38]]), ErrorKind::Inaccurate, "scale")?;
-        refused(device.lu(&[[1.0, 2.0]]), ErrorKind::InvalidArgument, "square")?;
+        refused(device.lu(&[[1.0, 2.0]])?.solve(&[1.0]), ErrorKind::InvalidArgument, "square")?;
+        refused(device.lu(&[[1.0, f64::NAN]]), ErrorKind::NotFinite, "row 1, column 2")?;
         refused(device.lu(&[[1.0]])?.solve(&[1.0, 2.0]), ErrorKind::InvalidArgument, "operand has 2")?;
         refused(device.qr(&[[1.0, 2.0]])?.solve(&[1.0]), ErrorKind::InvalidArgument, "least_squares")?;
         refused(

@@ -2,7 +2,7 @@
 
 use ferrolve::{Device, ErrorKind, FitOptions, Matrix, Warning};
 
-use crate::api::support::{assert_invalid, refused};
+use crate::api::support::{Devices, assert_invalid, refused};
 
 fn assert_near(found: &[f64], exact: &[f64]) {
     let is_near = |(found, exact): (&f64, &f64)| (found - exact).abs() <= 1e-14 * exact.abs();
@@ -37,6 +37,17 @@ fn a_polynomial_in_years_keeps_every_digit() {
     let years: Vec<f64> = (1990..2020).map(f64::from).collect();
     let values: Vec<f64> = years.iter().map(|year| (year - 2000.0).powi(4)).collect();
     let fit = Device::auto().fit_with(&years, &values, &FitOptions::new().degree(4)).unwrap();
+    assert_near(&fit.coefficients, &[16e12, -32e9, 24e6, -8e3, 1.0]);
+}
+
+#[test]
+fn a_gpu_keeps_every_digit_too() {
+    let (_shared, years) = (crate::GPU_MEMORY.read(), (1990..2020).map(f64::from).collect::<Vec<_>>());
+    let Some(gpu) = Devices::gpu() else { return };
+    let values: Vec<f64> = years.iter().map(|year| (year - 2000.0).powi(4)).collect();
+    let fit =
+        Device::auto().fit_with(&gpu.upload(&years).unwrap(), &values, &FitOptions::new().degree(4)).unwrap();
+    assert_eq!(fit.report.device, "cuda:0");
     assert_near(&fit.coefficients, &[16e12, -32e9, 24e6, -8e3, 1.0]);
 }
 

@@ -7,7 +7,7 @@ use ferrolve_testkit::{Cases, DTYPES, Verdict, Wide, ensure, wide, with_scalar};
 use super::{get, identity, put};
 use crate::api::support::{Devices, refused};
 
-on_devices!(Devices; cpu; [
+on_devices!(Devices; cpu, gpu; [
     the_rank_and_the_shortest_solution_are_found,
     dependent_columns_are_found_however_tall,
     weights_and_covariances_whiten,

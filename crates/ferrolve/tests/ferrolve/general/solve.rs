@@ -2,12 +2,12 @@
 
 use ferrolve::{Device, Dtype, ErrorKind, Method, Refine, Report, SolveOptions, Triangle, Warning, c64};
 use ferrolve_testkit::matrices::{self, Family, Random};
-use ferrolve_testkit::{Cases, DTYPES, Verdict, Wide, ensure, needs, ratios, wide, with_scalar};
+use ferrolve_testkit::{Cases, DTYPES, Verdict, Wide, ensure, ratios, wide, with_scalar};
 
 use super::{general_types, get, growing, indefinite, put};
 use crate::api::support::{Devices, refused};
 
-on_devices!(Devices; cpu, auto; [
+on_devices!(Devices; cpu, auto, gpu; [
     the_method_follows_from_the_matrix,
     every_type_is_solved_or_warned_of,
     units_do_no_harm,
@@ -222,14 +222,4 @@ fn bad_systems_are_refused(device: &Device, cases: &mut Cases) {
         )
         .map(drop)
     });
-}
-
-#[test]
-fn a_gpu_refuses_what_only_the_cpu_can_do() {
-    let _shared = crate::GPU_MEMORY.read();
-    let Some(gpu) = needs::present("gpu", Device::cuda(0)) else { return };
-    let (a, b, words) = ([[0.0, -1.0], [1.0, 0.0]], [1.0; 2], "only cholesky runs on a GPU");
-    refused(gpu.solve(&a, &b), ErrorKind::NotHermitian, words).unwrap();
-    refused(gpu.least_squares(&a, &b), ErrorKind::DeviceUnavailable, words).unwrap();
-    refused(Device::auto().lu(&gpu.upload(&a).unwrap()), ErrorKind::DeviceUnavailable, words).unwrap();
 }

@@ -126,7 +126,7 @@ fn items_are_factored_and_solved_and_failures_stay_apart(rig: &Rig, cases: &mut 
         }
         let Rig::Gpu(gpu) = *rig else { continue };
         let (mut warps, mut tiles) = (gpu, gpu);
-        (warps.profile.warps_up_to, tiles.profile.warps_up_to) = (Some(usize::MAX), Some(0));
+        (warps.profile.warps_up_to, tiles.profile.warps_up_to) = (Some(u16::MAX), Some(0));
         for n in [65, 80, 96, 97, 128, 129, 161, 261] {
             add(Rig::Gpu(warps), dtype, n, 5, "one to a warp");
         }

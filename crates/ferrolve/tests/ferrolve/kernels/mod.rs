@@ -4,6 +4,8 @@ mod batch;
 mod breakdown;
 mod factor;
 mod from_host;
+mod general;
+mod panels;
 mod product;
 mod refine;
 mod rig;

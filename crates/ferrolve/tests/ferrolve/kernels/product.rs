@@ -1,13 +1,13 @@
 //! The general product, and the solves and inverses that recurse on it.
 
-use ferrolve_core::kernels::{Backend, Buffer, Factors, Operand, ProductKernels, Update};
+use ferrolve_core::kernels::{Buffer, Factors, Operand, ProductKernels, Update};
 use ferrolve_core::{Dtype, Part, Result};
 use ferrolve_dense::cholesky;
 use ferrolve_testkit::matrices::{self, Family};
 use ferrolve_testkit::{Cases, DTYPES, Storage, Stored, Verdict, Wide, ensure, ratios, wide, with_scalar};
 
 use super::factor::factored;
-use super::rig::{Method, Rig, changing, dispatch, reading};
+use super::rig::{Method, Rig, changing, dispatch, fetch, reading};
 
 on_devices!(Rig; reference, cpu, gpu, gpu_portable; [
     products_of_every_shape,
@@ -56,9 +56,15 @@ fn products_of_every_shape(rig: &Rig, cases: &mut Cases) {
     let mut turn = 0;
     for dtype in DTYPES {
         let t = rig.tile(dtype);
-        for (rows, cols, depth) in
-            [(1, 1, 1), (0, 3, 2), (t + 1, t - 1, 3), (2 * t + 5, t + 2, t), (t - 1, 2 * t + 1, 2 * t + 3)]
-        {
+        for (rows, cols, depth) in [
+            (1, 1, 1),
+            (0, 3, 2),
+            (t + 1, t - 1, 3),
+            (2 * t + 5, t + 2, t),
+            (t - 1, 2 * t + 1, 2 * t + 3),
+            (t + 3, 3, 5 * t),
+            (7, 6, 9 * t + 1),
+        ] {
             let (x, y, c) = (
                 matrices::random(dtype, rows, depth, 1),
                 matrices::random(dtype, cols, depth, 2),
@@ -119,7 +125,7 @@ fn rows_of_any_size_keep_their_digits(rig: &Rig, cases: &mut Cases) {
             let [stored_x, stored_y, mut c] =
                 [&x, &y, &zeros].map(|values| Stored::new(dtype, values, Part::All, Storage::PLAIN));
             multiply(
-                rig,
+                &rig.with_packing(usize::MAX),
                 [&stored_x, &stored_y].map(|stored| (stored, (Part::All, false))),
                 &mut c,
                 Part::All,
@@ -163,9 +169,7 @@ fn solves_with_many_columns(rig: &Rig, cases: &mut Cases) {
 
 fn inverse(rig: &Rig, l: &Stored) -> Result<(Wide, Vec<f64>)> {
     dispatch!(rig, l.dtype, |k, T| reading::<_, T, _>(k, l, |l| {
-        let inverse = k.to_host(Buffer::view(&cholesky::inverse(k, l)?))?;
-        let entry = |i, j| ferrolve_core::Scalar::to_c64(inverse.view().at(i, j));
-        Ok((wide::from_fn(l.rows(), l.rows(), entry), cholesky::inverse_diagonal(k, l)?))
+        Ok((fetch(k, Buffer::view(&cholesky::inverse(k, l)?))?, cholesky::inverse_diagonal(k, l)?))
     }))
 }
 
@@ -178,8 +182,10 @@ fn inverses(rig: &Rig, cases: &mut Cases) {
         for (turn, (family, n)) in sizes.into_iter().chain(families).chain(large).enumerate() {
             cases.check(format!("{dtype} n={n} {family:?}"), || {
                 let a = family.matrix(dtype, n);
-                let (inverse, diagonal) =
-                    inverse(rig, &factored(rig, dtype, &a, Storage::turn(turn), Method::default())?)?;
+                let (inverse, diagonal) = inverse(
+                    &rig.with_packing(usize::MAX),
+                    &factored(rig, dtype, &a, Storage::turn(turn), Method::default())?,
+                )?;
                 ensure!(inverse == wide::adjoint(&inverse), "the inverse is not exactly Hermitian");
                 for (i, alone) in diagonal.into_iter().enumerate() {
                     let error = (alone / inverse[(i, i)].re - 1.0).abs();

@@ -7,11 +7,11 @@ use ferrolve_core::kernels::{
 };
 use ferrolve_core::{Dtype, Part, Result, Scalar, View, ViewMut};
 use ferrolve_cpu::Cpu;
-use ferrolve_cuda::Gpu;
+use ferrolve_cuda::{Gpu, Profile};
 use ferrolve_dense::cholesky::{self, Schedule};
 use ferrolve_dense::triangular::{self, Form};
 use ferrolve_reference::Reference;
-use ferrolve_testkit::{Stored, needs, with_scalar};
+use ferrolve_testkit::{Stored, Wide, needs, wide, with_scalar};
 
 /// A back end under test.
 #[derive(Clone, Copy)]
@@ -98,10 +98,10 @@ impl Rig {
         self
     }
 
-    /// The same with this many bytes for the packed operands of a general product.
+    /// The same with this many bytes for the packed operands of a general product, which packs them if it can.
     pub fn with_packing(mut self, bytes: usize) -> Self {
         if let Self::Gpu(gpu) = &mut self {
-            gpu.profile.most_packed_bytes = bytes;
+            (gpu.profile.most_packed_bytes, gpu.profile.always_packs) = (bytes, true);
         }
         self
     }
@@ -111,7 +111,33 @@ impl Rig {
         if let Self::Gpu(gpu) = &mut self {
             gpu.profile.leaf_rows = 2;
         }
-        self
+        self.with_packing(usize::MAX)
+    }
+
+    /// The ways in which this back end can cut up LU, QR and LDL. At a medium order, a GPU's reach its packed products,
+    /// its look-ahead, leaves of many blocks, and slabs that shared memory does not hold.
+    pub fn cuts(self) -> Vec<(&'static str, Self)> {
+        let Self::Gpu(gpu) = self else { return vec![("usual", self)] };
+        let with = |profile| {
+            Self::Gpu({
+                let mut gpu = gpu;
+                gpu.profile = profile;
+                gpu
+            })
+        };
+        vec![
+            ("usual", self),
+            (
+                "packed",
+                with(Profile {
+                    always_packs: true,
+                    panel_columns: Some(256),
+                    slab_rows: Some(64),
+                    ..gpu.profile
+                }),
+            ),
+            ("spilled", with(Profile { most_slab_bytes: 0, panel_columns: Some(80), ..gpu.profile })),
+        ]
     }
 
     /// The side of a tile. For the CPU it is the width of faer's blocks.
@@ -226,6 +252,12 @@ pub fn changing<K: Backend, T: Scalar, R>(
     let outcome = work(stored.within_mut(frame.view_mut()))?;
     kernels.download(frame.view(), stored.frame_mut(), Part::All)?;
     Ok(outcome)
+}
+
+/// A matrix of a back end, in the widest type.
+pub fn fetch<K: Backend, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<Wide> {
+    let host = kernels.to_host(a)?;
+    Ok(wide::from_fn(a.rows(), a.cols(), |i, j| host.view().at(i, j).to_c64()))
 }
 
 #[inline(never)]

@@ -1,0 +1,62 @@
+//! A second stream beside the caller's, and the events that order the two.
+
+use std::ptr;
+
+use cudarc::driver::sys;
+use ferrolve_core::Result;
+
+use crate::context::Gpu;
+use crate::driver::Checked;
+
+/// Making and dropping them join them.
+pub(crate) struct Streams {
+    main: Gpu,
+    /// The kernels of this one get a multiprocessor that comes free before those of the caller's do.
+    pub side: Gpu,
+    event: sys::CUevent,
+}
+
+impl Streams {
+    pub fn new(main: &Gpu) -> Result<Self> {
+        /// The driver takes the nearest that it has.
+        const MOST_URGENT: i32 = -100;
+        let (_current, mut stream) = (main.enter()?, ptr::null_mut());
+        let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        // SAFETY: the pointers are to live locals, and the stream lives as long as `side`.
+        let streams = unsafe {
+            sys::cuStreamCreateWithPriority(&mut stream, flags, MOST_URGENT).doing("creating a stream")?;
+            let mut streams =
+                Self { main: *main, side: main.on_stream(stream.cast()), event: ptr::null_mut() };
+            sys::cuEventCreate(&mut streams.event, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32)
+                .doing("creating an event")?;
+            streams
+        };
+        streams.order().map(|()| streams)
+    }
+
+    /// Orders all later work of either stream after all earlier work of both.
+    pub fn order(&self) -> Result<()> {
+        let _current = self.main.enter()?;
+        for (earlier, later) in [(self.main, self.side), (self.side, self.main)] {
+            // SAFETY: all three are alive, and a wait refers to the record that was last before it.
+            unsafe {
+                sys::cuEventRecord(self.event, earlier.stream()).doing("joining streams")?;
+                sys::cuStreamWaitEvent(later.stream(), self.event, 0).doing("joining streams")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Streams {
+    fn drop(&mut self) {
+        let _ = self.order();
+        if let Ok(_current) = self.main.enter() {
+            // SAFETY: both are ours, and the driver keeps them until their work is over.
+            unsafe {
+                sys::cuEventDestroy_v2(self.event);
+                sys::cuStreamDestroy_v2(self.side.stream());
+            }
+        }
+    }
+}
