@@ -13,6 +13,7 @@ mod product;
 mod qr;
 mod singular;
 mod spmv;
+mod strips;
 mod triangular;
 mod underflow;
 
