@@ -153,6 +153,8 @@ impl<T: Scalar> Csr<T> {
         memory::check(nnz as u128 * (size_of::<u32>() + size_of::<T>()) as u128, &what)?;
         let (columns, values) = (memory::zeros(nnz as u128, &what)?, memory::zeros(nnz as u128, &what)?);
         let mut matrix = Self { cols, row_offsets, columns, values };
+        touch(&mut matrix.columns);
+        touch(&mut matrix.values);
         let shared =
             (AtomicPtr::new(matrix.columns.as_mut_ptr()), AtomicPtr::new(matrix.values.as_mut_ptr()));
         runs.par_chunks_mut(part_len).zip(cursors).for_each(|(part, mut cursors)| {
@@ -173,9 +175,8 @@ impl<T: Scalar> Csr<T> {
                 }
             }
         });
-        if matrix.sort_rows() {
-            matrix.add_duplicates()?;
-        }
+        let repeating = matrix.sort_rows();
+        matrix.add_duplicates(&repeating)?;
         Ok(matrix)
     }
 
@@ -242,34 +243,35 @@ impl<T: Scalar> Csr<T> {
         })
     }
 
-    /// Sorts each row by column, and tells whether any has a column twice.
-    fn sort_rows(&mut self) -> bool {
+    /// Sorts each row by column, and lists those that have a column twice.
+    fn sort_rows(&mut self) -> Vec<usize> {
         let rows = self.rows();
         let (mut columns, mut values) = (&mut self.columns[..], &mut self.values[..]);
         let bands = (0..rows).step_by(RUN).map_while(|top| {
             let offsets = &self.row_offsets[top..=rows.min(top + RUN)];
             let len = offsets[offsets.len() - 1] - offsets[0];
-            Some((offsets, columns.split_off_mut(..len)?, values.split_off_mut(..len)?))
+            Some((top, offsets, columns.split_off_mut(..len)?, values.split_off_mut(..len)?))
         });
-        let sort_band = |(offsets, columns, values): (&[usize], &mut [u32], &mut [T])| {
-            let (mut scratch, mut duplicates) = (Vec::new(), false);
-            for row in offsets.windows(2).map(|ends| ends[0] - offsets[0]..ends[1] - offsets[0]) {
-                let columns = &mut columns[row.clone()];
-                if !increases(columns) {
-                    sort_row(columns, &mut values[row], &mut scratch);
-                    duplicates |= !increases(columns);
+        let sort_band = |(top, offsets, columns, values): (usize, &[usize], &mut [u32], &mut [T])| {
+            let (mut scratch, mut repeating) = (Vec::new(), Vec::new());
+            for (row, ends) in (top..).zip(offsets.windows(2)) {
+                let range = ends[0] - offsets[0]..ends[1] - offsets[0];
+                let columns = &mut columns[range.clone()];
+                if !increases(columns) && sort_row(columns, &mut values[range], &mut scratch) {
+                    repeating.push(row);
                 }
             }
-            duplicates
+            repeating
         };
-        bands.par_bridge().map(sort_band).reduce(|| false, |left, right| left | right)
+        bands.collect::<Vec<_>>().into_par_iter().flat_map_iter(sort_band).collect()
     }
 
-    /// Merges the neighbours in a row that share a column.
-    fn add_duplicates(&mut self) -> Result<()> {
+    /// Merges the neighbours that share a column in these rising rows. The rows between them move up in one piece.
+    fn add_duplicates(&mut self, repeating: &[usize]) -> Result<()> {
         let finite = |value: T| value.to_c64().is_finite();
-        let (mut start, mut kept) = (0, 0);
-        for row in 0..self.rows() {
+        let Some(&first) = repeating.first() else { return Ok(()) };
+        let (mut start, mut kept) = (self.row_offsets[first], self.row_offsets[first]);
+        for (&row, next) in repeating.iter().zip(repeating[1..].iter().copied().chain([self.rows()])) {
             let end = self.row_offsets[row + 1];
             for entry in start..end {
                 let (col, value) = (self.columns[entry], self.values[entry]);
@@ -286,7 +288,11 @@ impl<T: Scalar> Csr<T> {
                 }
                 *sum += value;
             }
-            (start, self.row_offsets[row + 1]) = (end, kept);
+            start = self.row_offsets[next];
+            self.columns.copy_within(end..start, kept);
+            self.values.copy_within(end..start, kept);
+            self.row_offsets[row + 1..=next].iter_mut().for_each(|offset| *offset -= end - kept);
+            kept += start - end;
         }
         self.columns.truncate(kept);
         self.values.truncate(kept);
@@ -301,6 +307,15 @@ fn check_shape(rows: usize, cols: usize) -> Result<()> {
             u32::MAX
         ))
     })
+}
+
+/// Faults in the pages of fresh zeros, each on one thread. Threads that meet in a huge page would all clear one.
+fn touch<E: Default + Send>(zeros: &mut [E]) {
+    const PAGE: usize = 4 << 10;
+    const TASK: usize = 4 << 20;
+    zeros.par_chunks_mut(TASK / size_of::<E>()).for_each(|task| {
+        task.iter_mut().step_by(PAGE / size_of::<E>()).for_each(|zero| *zero = E::default());
+    });
 }
 
 /// Each batch of a run, with the two that follow it.
@@ -340,23 +355,26 @@ fn increases(columns: &[u32]) -> bool {
     columns.is_sorted_by(|left, right| left < right)
 }
 
-/// The sort is stable, so that duplicates are added in the same order whatever the thread count.
-fn sort_row<T: Copy>(columns: &mut [u32], values: &mut [T], scratch: &mut Vec<(u32, T)>) {
+/// Tells whether a column comes twice. The sort is stable, so that duplicates are added in the same order whatever
+/// the thread count.
+fn sort_row<T: Copy>(columns: &mut [u32], values: &mut [T], scratch: &mut Vec<(u32, T)>) -> bool {
     scratch.clear();
     scratch.extend(columns.iter().copied().zip(values.iter().copied()));
     if columns.len() <= SHORT_ROW {
         // Counting the smaller columns takes a few vector comparisons, where a sort would mispredict.
-        let (mut padded, mut taken) = ([u32::MAX; SHORT_ROW], [0; SHORT_ROW]);
+        let (mut padded, mut taken) = ([u32::MAX; SHORT_ROW], [0u8; SHORT_ROW]);
         padded[..columns.len()].copy_from_slice(columns);
         for &(col, value) in &*scratch {
             let rank = padded.iter().map(|&other| u32::from(other < col)).sum::<u32>() as usize;
-            (columns[rank + taken[rank]], values[rank + taken[rank]]) = (col, value);
+            let place = rank + usize::from(taken[rank]);
+            (columns[place], values[place]) = (col, value);
             taken[rank] += 1;
         }
-        return;
+        return taken.iter().fold(false, |twice, &count| twice | (count > 1));
     }
     scratch.sort_by_key(|entry| entry.0);
     for ((col, value), &entry) in columns.iter_mut().zip(values).zip(&*scratch) {
         (*col, *value) = entry;
     }
+    !increases(columns)
 }

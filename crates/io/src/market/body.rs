@@ -1,6 +1,7 @@
-//! The entries of a Matrix Market file, parsed on all threads while the next blocks are read.
+//! The entries of a Matrix Market file, parsed on all threads, each of which reads its own blocks in turn.
 
-use std::mem;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ferrolve_core::{Result, Scalar, c64};
 use rayon::prelude::*;
@@ -12,58 +13,88 @@ use crate::{bad_line, decimal, text};
 
 /// Hands `store` every entry that `parse` makes of a line, in runs and in the file's order.
 pub fn read<E: Send>(
-    mut blocks: Blocks,
+    blocks: Blocks,
     header: &Header,
     parse: impl Fn(&mut Cursor<'_>) -> Result<E, String> + Sync,
-    mut store: impl FnMut(Vec<E>) + Send,
+    store: impl FnMut(&[E]) -> Result<()> + Send,
 ) -> Result<()> {
     let promised = header.entries;
-    let (mut lines, mut entries, mut bytes) = (header.lines, 0, 0);
-    let (mut batch, mut checked) = (next_batch(&mut blocks), Vec::new());
-    while !batch.is_empty() {
-        let parse_all = || -> Vec<_> {
-            batch
-                .par_iter()
-                .map(|block| parse_block(block.as_deref().unwrap_or(&[]), usize::MAX, &parse))
-                .collect()
-        };
-        let serial_work = || {
-            mem::take(&mut checked).into_iter().for_each(&mut store);
-            next_batch(&mut blocks)
-        };
-        let (next, parsed) = rayon::join(serial_work, parse_all);
-        for (block, mut run) in batch.into_iter().zip(parsed) {
-            let block = block.map_err(|cause| bad_line(lines + 1, cause))?;
-            if run.entries.len() > promised - entries {
-                // Only now is it known which entry of the block is the first too many.
-                run = parse_block(&block, promised - entries, &parse);
-            }
-            (lines, entries, bytes) =
-                (lines + run.lines, entries + run.entries.len(), bytes + block.len() as u64);
-            if let Some(cause) = run.fault {
-                return Err(bad_line(lines, cause));
-            }
-            if bytes > SPARE_ROOM + ROOM_PER_ENTRY * entries as u64 {
-                let cause = format!("over {} MiB of the file are comments or blank", SPARE_ROOM >> 20);
-                return Err(bad_line(lines, cause));
-            }
-            checked.push(run.entries);
-            blocks.recycle(block);
+    let blocks = Mutex::new(blocks);
+    let progress = Mutex::new(Progress {
+        waiting: BTreeMap::new(),
+        next: 0,
+        lines: header.lines,
+        entries: 0,
+        bytes: 0,
+        store,
+    });
+    let numbered = std::iter::from_fn(|| locked(&blocks).next().transpose()).enumerate();
+    numbered.par_bridge().try_for_each(|(number, block)| {
+        let run = parse_block(block.as_deref().unwrap_or(&[]), usize::MAX, &parse);
+        let mut accepted = Vec::new();
+        let mut progress = locked(&progress);
+        progress.waiting.insert(number, (block, run));
+        while let Some(block) = progress.accept_next(promised, &parse)? {
+            accepted.push(block);
         }
-        batch = next;
-    }
+        drop(progress);
+        accepted.into_iter().for_each(|block| locked(&blocks).recycle(block));
+        Result::Ok(())
+    })?;
+    let Progress { lines, entries, .. } = *locked(&progress);
     if entries < promised {
         let cause =
             format!("the file ends after {entries} of the {promised} entries that its header promises");
         return Err(bad_line(lines, cause));
     }
-    checked.into_iter().for_each(store);
     Ok(())
 }
 
-/// Enough blocks to keep every thread busy. A failure keeps its place, so that its line can be named.
-fn next_batch(blocks: &mut Blocks) -> Vec<Result<Vec<u8>, String>> {
-    std::iter::from_fn(|| blocks.next().transpose()).take(8 * rayon::current_num_threads()).collect()
+/// A panic on another thread reaches the caller through rayon.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Lines, or the cause of a failure to read them, which keeps its place so that its line can be named.
+type Block = Result<Vec<u8>, String>;
+
+/// Puts parsed blocks back in the file's order, and counts what those before the `next` one held.
+struct Progress<E, S> {
+    waiting: BTreeMap<usize, (Block, Run<E>)>,
+    next: usize,
+    lines: usize,
+    entries: usize,
+    bytes: u64,
+    store: S,
+}
+
+impl<E, S: FnMut(&[E]) -> Result<()>> Progress<E, S> {
+    /// Checks and stores the next block if it is there, and returns its buffer. No block follows one that fails.
+    fn accept_next(
+        &mut self,
+        promised: usize,
+        parse: &impl Fn(&mut Cursor<'_>) -> Result<E, String>,
+    ) -> Result<Option<Vec<u8>>> {
+        let Some((block, mut run)) = self.waiting.remove(&self.next) else { return Ok(None) };
+        let block = block.map_err(|cause| bad_line(self.lines + 1, cause))?;
+        if run.entries.len() > promised - self.entries {
+            // Only now is it known which entry of the block is the first too many.
+            run = parse_block(&block, promised - self.entries, parse);
+        }
+        self.lines += run.lines;
+        self.entries += run.entries.len();
+        self.bytes += block.len() as u64;
+        if let Some(cause) = run.fault {
+            return Err(bad_line(self.lines, cause));
+        }
+        if self.bytes > SPARE_ROOM + ROOM_PER_ENTRY * self.entries as u64 {
+            let cause = format!("over {} MiB of the file are comments or blank", SPARE_ROOM >> 20);
+            return Err(bad_line(self.lines, cause));
+        }
+        (self.store)(&run.entries)?;
+        self.next += 1;
+        Ok(Some(block))
+    }
 }
 
 /// The entries of a block, up to the first fault, which is on the last line counted.
@@ -78,7 +109,7 @@ fn parse_block<E>(
     room: usize,
     parse: &impl Fn(&mut Cursor<'_>) -> Result<E, String>,
 ) -> Run<E> {
-    // Sized from the first lines, so that a run is seldom moved and holds little that is unused.
+    // Sized from the first lines, so that a run is seldom moved.
     let sample = &block[..block.len().min(4096)];
     let expected = sample.iter().filter(|&&byte| byte == b'\n').count() * block.len() / sample.len().max(1);
     let mut run = Run { entries: Vec::with_capacity(expected + expected / 8), lines: 0, fault: None };
@@ -101,7 +132,6 @@ fn parse_block<E>(
         }
         cursor.0 = cursor.0.strip_prefix(b"\n").unwrap_or_else(|| text::split_line(cursor.0).1);
     }
-    run.entries.shrink_to_fit();
     run
 }
 

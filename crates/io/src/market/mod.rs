@@ -66,6 +66,22 @@ impl Market {
         memory::check(entries as u128 * each as u128, format_args!("reading {entries} entries"))?;
 
         let mut runs: Vec<Vec<Triplet<T>>> = Vec::new();
+        // One run for each thread that will sort. Long runs get huge pages, which fault far less.
+        let run_len = entries.div_ceil(rayon::current_num_threads());
+        let store = |mut parsed: &[Triplet<T>]| {
+            while !parsed.is_empty() {
+                if let Some(run) = runs.last_mut().filter(|run| run.len() < run_len) {
+                    let fitting;
+                    (fitting, parsed) = parsed.split_at(parsed.len().min(run_len - run.len()));
+                    run.extend_from_slice(fitting);
+                } else {
+                    let mut run = memory::zeros(run_len as u128, format_args!("reading {entries} entries"))?;
+                    run.clear();
+                    runs.push(run);
+                }
+            }
+            Ok(())
+        };
         let vector = self.header.vector;
         body::read(
             self.blocks,
@@ -76,7 +92,7 @@ impl Market {
                 let col = if vector { 0 } else { line.index("column", cols)? };
                 Ok((row, col, line.value(field)?))
             },
-            |run| runs.push(run),
+            store,
         )?;
         if symmetry != Symmetry::General {
             check_one_of_each_pair(&runs)?;
@@ -89,7 +105,10 @@ impl Market {
         let mut matrix = HostMatrix::zeros(rows, cols, Order::ColumnMajor)?;
         let columns = matrix.as_mut_slice().chunks_mut(rows.max(1)).enumerate();
         let mut places = columns.flat_map(|(col, column)| &mut column[symmetry.first_row(col)..]);
-        let store = |run: Vec<T>| run.into_iter().zip(&mut places).for_each(|(value, place)| *place = value);
+        let store = |run: &[T]| {
+            run.iter().zip(&mut places).for_each(|(&value, place)| *place = value);
+            Ok(())
+        };
         body::read(
             self.blocks,
             &self.header,
