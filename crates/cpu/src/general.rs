@@ -15,9 +15,13 @@ const STRIP: usize = 256;
 const LANES: usize = 8;
 
 instantiated! {
-    /// The Frobenius norm.
-    pub fn length(a: View;) -> f64 {
-        widened::<T>(shared(a).0.norm_l2())
+    /// The 2-norm. faer keeps it from overflowing only if its entries are several, and contiguous.
+    pub fn length(column: View;) -> f64 {
+        match (column.rows(), column.layout().row_stride) {
+            (1, _) => column.at(0, 0).magnitude(),
+            (0, _) | (_, 1) => widened::<T>(shared(column).0.norm_l2()),
+            (rows, _) => length(View::column(&(0..rows).map(|row| column.at(row, 0)).collect::<Vec<_>>())),
+        }
     }
 }
 

@@ -71,11 +71,10 @@ impl BatchKernels for Gpu {
         }
         let (items, bytes) = (ItemsArgument::new(a.view(), Part::Lower)?, count * size_of::<StatusWord>());
         let memory = self.allocate_bytes(bytes)?;
-        let small = small_shapes(T::DTYPE).find(|(lanes, rows)| usize::from(lanes * rows) >= n);
+        let order = a.view().first().layout().order();
+        let small = small_shapes(T::DTYPE, order).find(|(lanes, rows)| usize::from(lanes * rows) >= n);
         let in_one_warp = match small {
-            Some((lanes, rows)) => {
-                Some((Routine::Small { lanes, rows, order: a.view().first().layout().order() }, lanes))
-            }
+            Some((lanes, rows)) => Some((Routine::Small { lanes, rows, order }, lanes)),
             None => (n <= self.profile.warps_up_to(T::DTYPE, count)).then_some((Routine::Medium, 32)),
         };
         if let Some((routine, lanes)) = in_one_warp {

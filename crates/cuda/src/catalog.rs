@@ -21,7 +21,7 @@ pub const MOST_BLOCKS: usize = 128;
 /// The shared memory of such a leaf that is not its slab.
 const HEAD_BYTES: usize = 6 << 10;
 
-/// The row exchanges that `lu/move_rows.cu` makes at once, for which it has 32 KiB.
+/// The row exchanges that `lu/move_rows.cu` makes at once, for which it has twice 16 KiB.
 pub const fn exchange_run(dtype: Dtype) -> usize {
     (16 << 10) / dtype.bytes()
 }
@@ -45,7 +45,7 @@ impl Leaf {
 
     /// Room for the letters of `leaf/mail.cuh`, in two sets. Each has 16 bytes for every 12 of its value.
     pub(crate) fn mail_bytes(self, dtype: Dtype) -> usize {
-        let (entry, bid) = (dtype.bytes().div_ceil(12) * 16, 32);
+        let (entry, bid) = (dtype.bytes().div_ceil(12) * 16, 48);
         let entries = (self.most_columns() + 3) * if self == Self::Ldl { 1 } else { MOST_BLOCKS };
         2 * (entries * entry + MOST_BLOCKS * bid)
     }
@@ -57,13 +57,15 @@ pub const fn tile(dtype: Dtype) -> usize {
 }
 
 /// The lanes to an item and the rows to a lane in which `batch/small.cu` exists, smallest order first.
-pub fn small_shapes(dtype: Dtype) -> impl Iterator<Item = (u8, u8)> {
+pub fn small_shapes(dtype: Dtype, order: Order) -> impl Iterator<Item = (u8, u8)> {
     const MOST_REGISTERS: usize = 192;
     let registers =
         move |(lanes, rows): (u8, u8)| usize::from(lanes * (rows * (rows + 1) / 2)) * dtype.bytes() / 4;
     [(4, 1), (8, 1), (8, 2), (8, 3), (16, 2), (16, 3), (32, 2)]
         .into_iter()
         .filter(move |&shape| registers(shape) <= MOST_REGISTERS)
+        // That one has no register to spare for staging rows.
+        .filter(move |&shape| shape != (16, 3) || order == Order::ColumnMajor)
 }
 
 /// What to compile for.
@@ -193,7 +195,7 @@ pub enum Routine {
     Copy,
     Asymmetry,
     Pack(Operands),
-    Product { operands: Operands, conjugated: bool },
+    Product { operands: Operands, conjugated: bool, narrow: bool },
     Narrow,
     Mirror,
     Shares,
@@ -239,9 +241,12 @@ impl Kernel {
             routines.extend([Rescale, Norms, Few, Combine, Trace, MoveRows, MultiplyBlocks]);
             routines.extend([self::Leaf::Lu, self::Leaf::Qr, self::Leaf::Ldl].map(Leaf));
             routines.extend(dtype.is_single().then_some(Balance));
-            routines.extend((!dtype.is_complex()).then_some(Tiled { narrow: true }));
+            if !dtype.is_complex() {
+                let product = Product { operands: Operands::Direct, conjugated: true, narrow: true };
+                routines.extend([Tiled { narrow: true }, product]);
+            }
             if let Some(operands) = Operands::packed(dtype, Precision::Full, target) {
-                routines.extend([Pack(operands), Product { operands, conjugated: true }]);
+                routines.extend([Pack(operands), Product { operands, conjugated: true, narrow: false }]);
             }
             routines.extend([1, 2, 4, 8, 16, 32].map(|lanes| Rows { lanes }));
             routines.extend(Segmenting::examples().map(Diagonals));
@@ -253,11 +258,11 @@ impl Kernel {
             }
             for conjugated in [false].into_iter().chain(dtype.is_complex().then_some(true)) {
                 routines.extend([Solve { conjugated }, Multiply { conjugated }]);
-                routines.push(Product { operands: Operands::Direct, conjugated: !conjugated });
+                routines.push(Product { operands: Operands::Direct, conjugated: !conjugated, narrow: false });
             }
             for order in [Order::ColumnMajor, Order::RowMajor] {
                 routines.extend([SolveVector(order), MultiplyVector(order), RowSums(order)]);
-                routines.extend(small_shapes(dtype).map(|(lanes, rows)| Small { lanes, rows, order }));
+                routines.extend(small_shapes(dtype, order).map(|(lanes, rows)| Small { lanes, rows, order }));
             }
             routines.into_iter().map(move |routine| Self { routine, dtype })
         };
@@ -325,7 +330,9 @@ impl Kernel {
 
     fn workers(self) -> usize {
         match self.routine {
-            Routine::Tiled { narrow: true } => WORKERS / 2,
+            Routine::Tiled { narrow: true } | Routine::Product { narrow: true, .. } => WORKERS / 2,
+            // With its courier, that makes 16 warps. One more would cost each a quarter of its registers.
+            Routine::Leaf(Leaf::Lu) => 2 * WORKERS - 32,
             Routine::Leaf(_) => 2 * WORKERS,
             _ => WORKERS,
         }
@@ -359,7 +366,7 @@ impl Kernel {
         let is_large = target.is_hopper() && self.operands() != Operands::Direct;
         match self.routine {
             MultiplyVector(_) | RowSums(_) => 10 << 10,
-            Tiled { narrow: true } => (self.dtype.bytes() * 13) << 9,
+            Tiled { narrow: true } | Product { narrow: true, .. } => (self.dtype.bytes() * 13) << 9,
             Leaf(_) if target.is_hopper() => 227 << 10,
             Product { .. } if is_large => 194 << 10,
             Panel(_) | Update(_) if is_large => 193 << 10,
@@ -409,11 +416,11 @@ impl Kernel {
             ]),
             Small { lanes, rows, .. } => constants.extend([("LANES", lanes.into()), ("ROWS", rows.into())]),
             // As many blocks as share a multiprocessor's registers without spilling.
-            Tiled { narrow: true } => {
+            Tiled { narrow: true } | Product { narrow: true, .. } => {
                 let resident = 2 + usize::from(self.dtype.is_single()) + usize::from(target.is_hopper());
                 constants.push(("RESIDENT", resident));
             }
-            Tiled { narrow: false } => constants.push(("RESIDENT", 1)),
+            Tiled { .. } | Product { .. } => constants.push(("RESIDENT", 1)),
             Balanced => constants.push(("SHARE", SHARE)),
             Diagonals(Segmenting { keeping, height, stack, one_list, generic, remainder }) => constants
                 .extend([

@@ -28,6 +28,8 @@ pub(crate) struct Shared {
     pub pool: sys::CUmemoryPool,
     pub functions: Mutex<HashMap<(Kernel, Target, String), Function>>,
     pub staging: Mutex<Vec<Staging>>,
+    /// Side streams that are not in use. A new one delays its first kernel by a tenth of a millisecond.
+    pub idle_streams: Mutex<Vec<usize>>,
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -66,7 +68,8 @@ impl Shared {
         let context = unsafe { result::primary_ctx::retain(properties.handle) }.doing("opening the GPU")?;
         let _current = Current::push(context)?;
         let pool = crate::memory::create_pool(&properties)?;
-        Ok(Self { properties, context, pool, functions: Mutex::default(), staging: Mutex::default() })
+        let (functions, staging, idle_streams) = Default::default();
+        Ok(Self { properties, context, pool, functions, staging, idle_streams })
     }
 }
 

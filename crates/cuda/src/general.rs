@@ -36,7 +36,8 @@ impl Gpu {
             Solve { conjugated: false },
         ];
         routines.extend([Order::ColumnMajor, Order::RowMajor].map(SolveVector));
-        routines.push(Product { operands: Operands::Direct, conjugated: !dtype.is_complex() });
+        let is_real = !dtype.is_complex();
+        routines.push(Product { operands: Operands::Direct, conjugated: is_real, narrow: is_real });
         self.load(&routines.into_iter().map(|routine| Kernel { routine, dtype }).collect::<Vec<_>>())
     }
 

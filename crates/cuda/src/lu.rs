@@ -16,7 +16,7 @@ impl LuKernels for Gpu {
     fn lu_sizes(&self, dtype: Dtype, rows: usize) -> LuSizes {
         LuSizes {
             leaf: self.leaf_columns(Leaf::Lu, dtype, rows),
-            panel: self.profile.panel_columns(Leaf::Lu, dtype, rows),
+            panel: self.profile.panel_columns(Leaf::Lu, rows),
         }
     }
 
@@ -43,10 +43,10 @@ impl LuKernels for Gpu {
         if a.layout().is_empty() {
             return Ok(());
         }
-        let moves = self.allocate_bytes(2 * exchanges.rows() * size_of::<[i32; 2]>())?;
-        let (blocks, count) = ((2 * exchanges.rows()).div_ceil(WORKERS), exchanges.rows() as i32);
+        let moves = self.allocate_bytes(exchanges.rows() * size_of::<[i32; 2]>())?;
+        let (blocks, count) = (exchanges.rows().div_ceil(WORKERS), exchanges.rows() as i32);
         let (cols, a) = (a.cols(), MatrixArgument::all(a.view())?);
-        // SAFETY: each exchange has two moves. A leaf of as many rows found them, so they stay inside `a`.
+        // SAFETY: each exchange has a move. A leaf of as many rows found them, so they stay inside `a`.
         unsafe {
             self.launch(
                 Kernel::of::<T>(Routine::Trace),

@@ -30,11 +30,15 @@ pub(crate) fn create_pool(gpu: &Properties) -> Result<sys::CUmemoryPool> {
     };
     let (mut pool, mut kept) = (ptr::null_mut(), gpu.memory as u64 / KEPT_SHARE);
     let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-    // SAFETY: the pointers are to live locals, and this attribute is a 64-bit integer.
+    // Left to itself, the pool makes one stream wait for another in order to reuse its memory.
+    let (waits, mut never) =
+        (sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, 0i32);
+    // SAFETY: the pointers are to live locals, of the types that the attributes have.
     unsafe {
         sys::cuMemPoolCreate(&mut pool, &properties).doing("creating a memory pool")?;
         sys::cuMemPoolSetAttribute(pool, threshold, (&raw mut kept).cast())
             .doing("creating a memory pool")?;
+        sys::cuMemPoolSetAttribute(pool, waits, (&raw mut never).cast()).doing("creating a memory pool")?;
     }
     Ok(pool)
 }

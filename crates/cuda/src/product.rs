@@ -47,15 +47,19 @@ impl Gpu {
     }
 
     /// The quickest cut of a product with operands of these heights, and room for those that it packs.
-    fn prepare<T: Scalar>(&self, heights: &[usize], tiles: usize, depth: usize) -> Result<(Cut, Vec<Room>)> {
+    fn prepare<T: Scalar>(
+        &self,
+        heights: &[usize],
+        (rows, cols, part): (usize, usize, Part),
+        depth: usize,
+    ) -> Result<(Cut, Vec<Room>)> {
         let side = tile(T::DTYPE);
         let tile_rows = || heights.iter().map(|rows| rows.div_ceil(side));
-        let work = Work { dtype: T::DTYPE, tiles, tile_rows: tile_rows().sum(), depth: depth.div_ceil(side) };
+        let work = Work { dtype: T::DTYPE, rows, cols, part, tile_rows: tile_rows().sum(), depth };
         let quickest = |packed| work.quickest(packed, &self.profile, self.properties().multiprocessors);
         let cut = quickest(Operands::packed(T::DTYPE, Precision::Full, self.target));
         let room = |tile_rows: usize| {
-            let packed =
-                self.allocate_bytes(tile_rows * cut.share * cut.splits * side * side * size_of::<T>())?;
+            let packed = self.allocate_bytes(tile_rows * cut.share * cut.splits * side * size_of::<T>())?;
             let tops = self.allocate_bytes(if cut.operands.planes() > 0 {
                 tile_rows * side * size_of::<i32>()
             } else {
@@ -173,10 +177,9 @@ impl ProductKernels for Gpu {
             return self.multiply_few(factors, c, update);
         }
         let heights = &[c.rows(), c.cols()][..if shares_rows(&factors) { 1 } else { 2 }];
-        let (down, across) = (c.rows().div_ceil(side), c.cols().div_ceil(side));
-        let tiles = (0..across).map(|col| part.rows_of(col, down).len()).sum();
-        let (Cut { operands, share, splits }, rooms) = self.prepare::<T>(heights, tiles, depth)?;
-        let (share, run) = (share * side, share * splits * side);
+        let (Cut { operands, narrow, share, splits }, rooms) =
+            self.prepare::<T>(heights, (c.rows(), c.cols(), part), depth)?;
+        let run = share * splits;
         let measured = (matches!(balance, Balance::Measured) && operands.planes() > 0)
             .then(|| self.measure(x.view))
             .transpose()?;
@@ -188,7 +191,8 @@ impl ProductKernels for Gpu {
 
         // The direct product reads both as they are stored.
         let conjugated = operands != Operands::Direct || x.view.is_conjugated() == y.view.is_conjugated();
-        let kernel = Kernel { routine: Routine::Product { operands, conjugated }, dtype };
+        let kernel = Kernel { routine: Routine::Product { operands, conjugated, narrow }, dtype };
+        let tiles = c.rows().div_ceil(kernel.tile()) * c.cols().div_ceil(kernel.tile());
         let (sign, band) = (if update == Update::Subtract { -1 } else { 1 }, self.profile.band as i32);
         let lead =
             if *is_schur { (self.profile.lead_tiles(dtype, depth) * side).min(run).min(depth) } else { 0 };
@@ -210,7 +214,7 @@ impl ProductKernels for Gpu {
                 let arguments: [&dyn Argument; _] =
                     [&sources[0], &sources[1], &to, &sign, &i32::from(adds), &band, &(share as i32)];
                 // SAFETY: the shapes agree, the rooms are packed, and the kernel writes only `c` or its shares.
-                unsafe { self.launch(kernel, down * across * splits, arguments) }
+                unsafe { self.launch(kernel, tiles * splits, arguments) }
             };
             if splits == 1 {
                 launch(MatrixArgument::part(c.view(), part)?, adds)?;

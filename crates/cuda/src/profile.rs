@@ -26,8 +26,8 @@ pub struct Profile {
     pub block_columns: Option<usize>,
     /// The most memory that a general product takes for its packed operands.
     pub most_packed_bytes: usize,
-    /// Whether it packs them even where that costs more than it saves.
-    pub always_packs: bool,
+    /// Whether it runs as a large one does, packed and on wide tiles, even where that costs more than it saves.
+    pub always_large: bool,
     /// The columns of a panel of LU or QR.
     pub panel_columns: Option<u16>,
     /// The most columns of a leaf of LU, QR or LDL.
@@ -58,7 +58,7 @@ impl Default for Profile {
             leaf_rows: 512,
             block_columns: None,
             most_packed_bytes: 2 << 30,
-            always_packs: false,
+            always_large: false,
             panel_columns: None,
             leaf_columns: 128,
             slab_rows: None,
@@ -107,15 +107,20 @@ impl Profile {
         if cols < tile(dtype) { usize::MAX } else { self.leaf_rows * (VERY_MANY / cols).max(1) }
     }
 
-    /// A wide panel makes deeper products, but is longer in the factoring.
-    pub(crate) fn panel_columns(&self, leaf: Leaf, _dtype: Dtype, n: usize) -> usize {
-        let measured = (n / 16).next_power_of_two().clamp(128, if leaf == Leaf::Lu { 2048 } else { 1024 });
+    /// A wide panel makes deeper products, but is longer in the factoring. In a small matrix, it is one leaf.
+    pub(crate) fn panel_columns(&self, leaf: Leaf, n: usize) -> usize {
+        let measured = if n <= 4096 { leaf.most_columns() } else { (n / 16).next_power_of_two().min(2048) };
         self.panel_columns.map_or(measured, usize::from)
     }
 
     /// A short slab is updated sooner, but more blocks take longer to agree, and leave fewer to the look-ahead.
-    pub(crate) fn slab_rows(&self, leaf: Leaf, _dtype: Dtype, _rows: usize) -> usize {
-        self.slab_rows.unwrap_or(if leaf == Leaf::Ldl { 64 } else { 128 }).into()
+    pub(crate) fn slab_rows(&self, leaf: Leaf, dtype: Dtype, rows: usize) -> usize {
+        let measured = if leaf == Leaf::Ldl {
+            64
+        } else {
+            (rows / 64).clamp(if dtype.is_single() { 128 } else { 64 }, 384)
+        };
+        self.slab_rows.map_or(measured, usize::from)
     }
 
     /// Whether two rounds of Cholesky reduce this shape to its triangle sooner than reflections do.

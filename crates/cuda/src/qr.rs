@@ -11,7 +11,7 @@ impl QrKernels for Gpu {
     fn qr_sizes(&self, dtype: Dtype, rows: usize, cols: usize) -> QrSizes {
         QrSizes {
             leaf: self.leaf_columns(Leaf::Qr, dtype, rows),
-            panel: self.profile.panel_columns(Leaf::Qr, dtype, rows.min(cols)),
+            panel: self.profile.panel_columns(Leaf::Qr, rows.min(cols)),
             slab: usize::MAX,
             prefers_cholesky: self.profile.is_tall(rows, cols),
         }

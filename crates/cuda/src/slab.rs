@@ -35,9 +35,9 @@ struct Shape {
 }
 
 impl Shape {
-    /// The padding keeps lanes that read along a row out of each other's banks.
+    /// The padding spreads lanes that read along a row over the banks, and keeps columns aligned.
     fn pitch(&self) -> usize {
-        self.height + if self.leaf == Leaf::Ldl { 4 } else { 1 }
+        self.height + 4
     }
 
     /// A place for each row, and the entries. LDL keeps both L and L D.
@@ -53,12 +53,13 @@ impl Shape {
 
 impl Gpu {
     fn shape(&self, leaf: Leaf, dtype: Dtype, rows: usize) -> Shape {
-        let least = rows.div_ceil(self.properties().multiprocessors.min(MOST_BLOCKS));
-        Shape {
-            leaf,
-            dtype,
-            height: least.max(self.profile.slab_rows(leaf, dtype, rows)).next_multiple_of(32),
-        }
+        let least = rows.div_ceil(self.properties().multiprocessors.min(MOST_BLOCKS)).next_multiple_of(32);
+        let shape = |height: usize| Shape { leaf, dtype, height };
+        // A slab that is taller than it has to be must not cost the leaf any columns.
+        let mut taller =
+            (least..=self.profile.slab_rows(leaf, dtype, rows).next_multiple_of(32)).rev().step_by(32);
+        let roomy = taller.find(|&height| self.fits(&shape(height), leaf.most_columns()));
+        shape(roomy.unwrap_or(least).max(Leaf::Qr.most_columns()))
     }
 
     fn fits(&self, shape: &Shape, cols: usize) -> bool {

@@ -5,7 +5,7 @@ use std::ptr;
 use cudarc::driver::sys;
 use ferrolve_core::Result;
 
-use crate::context::Gpu;
+use crate::context::{Gpu, lock};
 use crate::driver::Checked;
 
 /// Making and dropping them join them.
@@ -20,11 +20,15 @@ impl Streams {
     pub fn new(main: &Gpu) -> Result<Self> {
         /// The driver takes the nearest that it has.
         const MOST_URGENT: i32 = -100;
-        let (_current, mut stream) = (main.enter()?, ptr::null_mut());
+        let (_current, idle) = (main.enter()?, lock(&main.shared.idle_streams).pop());
+        let mut stream = ptr::with_exposed_provenance_mut(idle.unwrap_or(0));
         let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-        // SAFETY: the pointers are to live locals, and the stream lives as long as `side`.
+        // SAFETY: the pointers are to live locals, and the stream lives as long as the process.
         let streams = unsafe {
-            sys::cuStreamCreateWithPriority(&mut stream, flags, MOST_URGENT).doing("creating a stream")?;
+            if idle.is_none() {
+                sys::cuStreamCreateWithPriority(&mut stream, flags, MOST_URGENT)
+                    .doing("creating a stream")?;
+            }
             let mut streams =
                 Self { main: *main, side: main.on_stream(stream.cast()), event: ptr::null_mut() };
             sys::cuEventCreate(&mut streams.event, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32)
@@ -51,12 +55,10 @@ impl Streams {
 impl Drop for Streams {
     fn drop(&mut self) {
         let _ = self.order();
+        lock(&self.main.shared.idle_streams).push(self.side.stream().expose_provenance());
         if let Ok(_current) = self.main.enter() {
-            // SAFETY: both are ours, and the driver keeps them until their work is over.
-            unsafe {
-                sys::cuEventDestroy_v2(self.event);
-                sys::cuStreamDestroy_v2(self.side.stream());
-            }
+            // SAFETY: it is ours, and the driver keeps it until it has been waited for.
+            unsafe { sys::cuEventDestroy_v2(self.event) };
         }
     }
 }

@@ -1,6 +1,6 @@
 //! P A = L U, with partial pivoting: panels with look-ahead, each of which is factored by recursion (Toledo 1997).
 
-use ferrolve_core::kernels::{Buffer, Diagonal, Held, LuKernels, LuSizes, Norm, order_after};
+use ferrolve_core::kernels::{Buffer, Diagonal, Held, LuKernels, Norm, order_after};
 use ferrolve_core::{Error, ErrorKind, Order, Part, Result, Scalar, View, ViewMut};
 
 use crate::general::{
@@ -47,14 +47,15 @@ fn factor<K: LuKernels, T: Scalar>(
     mut a: ViewMut<'_, T, K::Space>,
     mut exchanges: ViewMut<'_, f64, K::Space>,
 ) -> Result<()> {
-    let (LuSizes { panel: width, .. }, count) = (kernels.lu_sizes(T::DTYPE, a.rows()), exchanges.rows());
+    let (rows, count) = (a.rows(), exchanges.rows());
+    let width_at = |start: usize| kernels.lu_sizes(T::DTYPE, rows - start).panel.min(count - start);
     if count == 0 {
         return Ok(());
     }
-    let first = width.min(count);
-    factor_panel(kernels, a.reborrow().split_cols(first).0, exchanges.reborrow().split_rows(first).0)?;
-    for start in (0..count).step_by(width) {
-        let (own, ahead) = (width.min(count - start), width.min(count.saturating_sub(start + width)));
+    let (mut start, mut own) = (0, width_at(0));
+    factor_panel(kernels, a.reborrow().split_cols(own).0, exchanges.reborrow().split_rows(own).0)?;
+    loop {
+        let ahead = width_at(start + own);
         let (left, others) = a.reborrow().split_rows(start).1.split_cols(start);
         let (panel, right) = others.split_cols(own);
         let (mut next, rest) = right.split_cols(ahead);
@@ -73,8 +74,8 @@ fn factor<K: LuKernels, T: Scalar>(
             factor_panel(kernels, next.split_rows(own).1, later.split_rows(ahead).0)
         };
         kernels.alongside(factor_the_next, update_the_rest)?;
+        (start, own) = (start + own, ahead);
     }
-    Ok(())
 }
 
 /// Factors a matrix in place, and gives the row of A that each row of P A is.

@@ -10,6 +10,14 @@ fn overlap<T: Scalar>(x: View<'_, T>, i: usize, y: View<'_, T>, j: usize) -> c64
     (0..x.rows()).map(|row| x.at(row, i).to_c64().conj() * y.at(row, j).to_c64()).sum()
 }
 
+/// The 2-norm, by halves, so that its error does not grow with the number of entries.
+fn length(sizes: &[f64]) -> f64 {
+    match sizes.split_at(sizes.len() / 2) {
+        ([], rest) => rest.first().copied().unwrap_or(0.0),
+        (first, second) => length(first).hypot(length(second)),
+    }
+}
+
 impl QrKernels for Reference {
     fn qr_sizes(&self, _: Dtype, rows: usize, cols: usize) -> QrSizes {
         let prefers_cholesky = cols > 0 && rows >= 4 * cols;
@@ -29,7 +37,7 @@ impl QrKernels for Reference {
     ) -> Result<()> {
         for k in 0..a.cols() {
             let (alpha, below) = (a[(k, k)].to_c64(), k + 1..a.rows());
-            let tail = below.clone().map(|i| a[(i, k)].magnitude()).fold(0.0, f64::hypot);
+            let tail = length(&below.clone().map(|i| a[(i, k)].magnitude()).collect::<Vec<_>>());
             v[(k, k)] = T::from_f64(1.0);
             if tail == 0.0 && alpha.im == 0.0 {
                 continue;

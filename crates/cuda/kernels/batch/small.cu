@@ -23,57 +23,56 @@ using Columns = Run[2][THREADS / LANES][ORDER / RUN | 1];
 __shared__ Real pivots[ROWS][THREADS];
 
 // Rows that are contiguous come and go by way of this, so that neighbouring lanes are on neighbouring addresses.
-struct Triangle {
-  T entries[COLUMN_MAJOR ? 1 : ORDER * (ORDER + 1) / 2];
-
-  T& at(int row, int col) { return entries[row * (row + 1) / 2 + col]; }
-
-  // For the lanes of an item, whose first n rows count: calls move(entry, its address) on each of theirs.
-  template <class Move>
-  void each(const Matrix& item, int n, Move move) {
-    const T* first = item.address(0, lane() % LANES);
-    __syncwarp();
-#pragma unroll
-    for (int r = 0; r < ROWS; r++) {
-      const T* start = strided(first, r * LANES, item.col_stride);
-#pragma unroll
-      for (int row = r * LANES, col = row + lane() % LANES; row < ORDER; row++) {
-        T* address = strided(start, row, item.row_stride);
-        if (col <= row && row < n) move(at(row, col), address);
-      }
-    }
-  }
-};
-__shared__ Triangle triangles[THREADS / LANES];
+__shared__ T triangles[THREADS / LANES][COLUMN_MAJOR ? 1 : ORDER * (ORDER + 1) / 2];
+inline T& staged(int row, int col) { return triangles[threadIdx.x / LANES][u32(row * (row + 1)) / 2 + col]; }
 
 // A lane's share of an item. A row past the end has no entries, and no effect on the rows before it.
 struct Rows {
-  T a[ROWS][ORDER], *starts[ROWS];
-  int lengths[ROWS], stride, own = lane() % LANES;
+  T a[ROWS][ORDER], *origin;
+  int count;  // Of its rows that exist.
+  int row_stride, col_stride, own = lane() % LANES;
 
-  Triangle& triangle = triangles[threadIdx.x / LANES];
-
-  // The item has n rows, or none if it does not exist.
-  Rows(const Matrix& item, int n) : stride(item.col_stride) {
+  Rows(const Matrix& item, bool exists) : row_stride(item.row_stride), col_stride(item.col_stride) {
+    origin = item.address(own, 0);
+    count = exists ? (item.rows + LANES - 1 - own) / LANES : 0;
     if (!COLUMN_MAJOR) {
-      triangle.each(item, n, [](T& entry, const T* address) { copy_scalar(&entry, address, true); });
+      each_staged(item, exists, [](T& entry, const T* address) { copy_scalar(&entry, address, true); });
       commit_copies(), await_copies<0>(), __syncwarp();
     }
 #pragma unroll
     for (int r = 0; r < ROWS; r++) {
-      int row = r * LANES + own, length = row < n ? row + 1 : 0;
-      starts[r] = COLUMN_MAJOR ? item.address(row, 0) : &triangle.at(row, 0);
+      int length = r < count ? r * LANES + own + 1 : 0;
+      T* row = start(r);
 #pragma unroll
       for (int k = 0; k < ORDER; k++) {
         if (k >= (r + 1) * LANES) continue;
-        const T* address = entry(r, k);
+        const T* address = entry(row, k);
         a[r][k] = k < length ? *address : T(0);
       }
-      lengths[r] = length, pivots[r][threadIdx.x] = 1;
+      pivots[r][threadIdx.x] = 1;
     }
   }
 
-  T* entry(int r, int k) const { return COLUMN_MAJOR ? strided(starts[r], k, stride) : starts[r] + k; }
+  // Registers are too scarce to keep these.
+  T* start(int r) const { return COLUMN_MAJOR ? strided(origin, r * LANES, row_stride) : &staged(r * LANES + own, 0); }
+  T* entry(T* row, int k) const { return COLUMN_MAJOR ? strided(row, k, col_stride) : row + k; }
+
+  // For the lanes of an item: calls move(staged entry, its address) on each of theirs.
+  template <class Move>
+  void each_staged(const Matrix& item, bool exists, Move move) const {
+    int n = exists ? item.rows : 0;
+    const T* first = item.address(0, own);
+    __syncwarp();
+#pragma unroll
+    for (int r = 0; r < ROWS; r++) {
+      const T* top = strided(first, r * LANES, col_stride);
+#pragma unroll
+      for (int row = r * LANES, col = row + own; row < ORDER; row++) {
+        T* address = strided(top, row, row_stride);
+        if (col <= row && row < n) move(staged(row, col), address);
+      }
+    }
+  }
 
   // Finishes the columns from FIRST on. Each step moves the rest of every row down one register, so a phase of
   // steps is one loop and the code stays in the instruction cache. Each phase leaves out what is finished.
@@ -93,8 +92,8 @@ struct Rows {
         int distance = r * LANES + own - k;
         l[r] = r == TOP && is_own ? T(root.value) : a[r][0] * root.inverse;
         if (r > TOP || distance > 0) reinterpret_cast<T*>(below)[distance - 1] = conjugate(l[r]);
-        T* address = entry(r, k);
-        if (k < lengths[r]) *address = l[r];
+        T* address = entry(start(r), k);
+        if (r < count && (r > TOP || distance >= 0)) *address = l[r];
       }
       __syncwarp();
 #pragma unroll
@@ -116,7 +115,7 @@ struct Rows {
 #pragma unroll
     for (int r = ROWS - 1; r >= 0; r--) {
       Real pivot = pivots[r][threadIdx.x];
-      u32 failing = __ballot_sync(WHOLE_WARP, lengths[r] && !is_sound(pivot)) >> (lane() - own) & (~0u >> (32 - LANES));
+      u32 failing = __ballot_sync(WHOLE_WARP, !is_sound(pivot)) >> (lane() - own) & (~0u >> (32 - LANES));
       pivot = shuffle(pivot, __ffs(failing) - 1, LANES);
       if (failing) first = {r * LANES + __ffs(failing), 0, pivot};
     }
@@ -127,10 +126,11 @@ struct Rows {
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) small(Items items, Status* statuses) {
   __shared__ Columns columns;
   i64 item = thread_in_grid() / LANES;
-  int n = item < items.count ? items.first.rows : 0;
-  Rows rows(items[item], n);
+  Rows rows(items[item], item < items.count);
   rows.factor<0>(columns, items.first.rows);
-  if (!COLUMN_MAJOR) rows.triangle.each(items[item], n, [](const T& entry, T* address) { *address = entry; });
+  // Working it out afresh frees two registers.
+  item = (i64(blockIdx.x ^ hidden_zero()) * THREADS + threadIdx.x) / LANES;
+  if (!COLUMN_MAJOR) rows.each_staged(items[item], item < items.count, [](const T& entry, T* address) { *address = entry; });
   Status status = rows.status();
   if (rows.own == 0 && item < items.count) statuses[item] = status;
 }

@@ -50,7 +50,7 @@ struct Leaf {
   // For one whole warp.
   Bid best_in_grid(Bid best) const {
     Letter<Bid>* bids = mails[round % 2].bids;
-    if (lane() == 0) bids[blockIdx.x].send(best, round);
+    bids[blockIdx.x].send(best, round, lane() == 0);
     return Bid::best_in_grid(bids, round);
   }
 
@@ -60,11 +60,13 @@ struct Leaf {
     Mail& mail = mails[++round % 2];
     int own = col - slab.first, k = WORKERS - 1 - threadIdx.x;
     if (k < slot && own >= 0 && own < slab.rows) mail.row[k].send(mirror(w(own, k)), round);
+#pragma unroll 1
     for (int row = threadIdx.x; row < slab.rows; row += WORKERS) w(row, slot) = entry(slab.first + row, col);
     if (k < slot) head.row[k] = mail.row[k].receive(round);
     __syncthreads();
 
     Bid bid;
+#pragma unroll 1
     for (int first = ROWS_A_WARP * warp(); first < slab.rows; first += ROWS_A_WARP * WARPS) {
       int row = first + lane() % ROWS_A_WARP, part = lane() / ROWS_A_WARP;
       T sum = T(0);
@@ -116,6 +118,7 @@ struct Leaf {
     }
     int last = k + size - 1;
     T between = size == 2 ? mirror(head.row[k]) : T(0);
+#pragma unroll 1
     for (int row = threadIdx.x; row < slab.rows; row += WORKERS) {
       bool remains = slab.exchange(row, last, chosen.place) > last;
       if (size == 1) {

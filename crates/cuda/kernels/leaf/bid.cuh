@@ -16,9 +16,9 @@ struct Bid {
 
   Real size() const { return SINGLE ? __uint_as_float(bits) : __longlong_as_double(bits); }
 
-  void keep_better(Bid other) {
-    if (other.bits > bits || (other.bits == bits && other.place < place)) *this = other;
-  }
+  bool beats(Bid other) const { return (bits > other.bits) | ((bits == other.bits) & (place < other.place)); }
+
+  void keep_better(Bid other) { *this = other.beats(*this) ? other : *this; }
 
   // For one whole warp.
   Bid best_in_warp() const {
@@ -36,7 +36,8 @@ struct Bid {
   // For one whole warp: waits for the bid of every block.
   static Bid best_in_grid(const Letter<Bid>* letters, u32 round) {
     Bid best;
-    receive_each(letters, lane(), 32, gridDim.x, round, [&](int, Bid bid) { best.keep_better(bid); });
+    let_letters_travel();
+    receive_each(letters, lane(), 32, gridDim.x, round, Bid(), [&](int, Bid bid) { best.keep_better(bid); });
     return best.best_in_warp();
   }
 };

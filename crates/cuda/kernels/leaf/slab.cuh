@@ -3,7 +3,13 @@
 #include "common/matrix.cuh"
 #include "common/sync.cuh"
 
-constexpr int WARPS = WORKERS / 32;
+constexpr int WARPS = WORKERS / 32, RUN = 16 / sizeof(T);
+
+// What one instruction moves of a column.
+template <class V>
+struct alignas(RUN * sizeof(V)) Run {
+  V at[RUN];
+};
 
 // `SlabsArgument` in slab.rs is the twin.
 struct Slabs {
@@ -22,6 +28,7 @@ struct Slab {
         first(blockIdx.x * slabs.height), rows(min(slabs.height, all_rows - first)) {}
 
   T& at(int row, int col) const { return entries[u32(col * pitch + row)]; }
+  Run<T>& run(int row, int col) const { return reinterpret_cast<Run<T>&>(at(row, col)); }
 
   // For the workers: calls visit(row, col) on each entry of the first `cols` columns.
   template <class Visit>
@@ -30,19 +37,23 @@ struct Slab {
       for (int row = lane(); row < rows; row += 32) visit(row, col);
   }
 
-  // For the workers. Reading a batch first keeps its loads ahead of the stores, which might alias them.
+  // For the workers. Rows of zeros make up a multiple of 32. Reading a batch first keeps its loads ahead of the stores,
+  // which might alias them.
   void load(const Matrix& a, int cols) const {
-    constexpr int BATCH = 4;
-    for (int row = threadIdx.x; row < rows; row += WORKERS) places[row] = first + row;
-    for (int row = lane(); row < rows; row += 32)
-      for (int col = warp(); col < cols; col += BATCH * WARPS) {
-        T batch[BATCH];
+    constexpr int BATCH = 8;
+    int strips = (rows + 31) / 32;
+    for (int row = threadIdx.x; row < 32 * strips; row += WORKERS) places[row] = first + row;
+    for (int start = warp(); start < strips * cols; start += BATCH * WARPS) {
+      T batch[BATCH];
+      auto each = [&](auto visit) {
 #pragma unroll
-        for (int n = 0; n < BATCH; n++) batch[n] = col + n * WARPS < cols ? a.read(first + row, col + n * WARPS) : T(0);
-#pragma unroll
-        for (int n = 0; n < BATCH; n++)
-          if (col + n * WARPS < cols) at(row, col + n * WARPS) = batch[n];
-      }
+        for (int n = 0, i = start; n < BATCH; n++, i += WARPS) visit(batch[n], i % strips * 32 + lane(), i / strips);
+      };
+      each([&](T& entry, int row, int col) { entry = a.read(first + row, col); });
+      each([&](T& entry, int row, int col) {
+        if (col < cols) at(row, col) = entry;
+      });
+    }
   }
 
   // Notes that the rows in two places are exchanged, and returns this one's place.

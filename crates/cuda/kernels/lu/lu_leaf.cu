@@ -1,94 +1,119 @@
 // P A = L U for up to MOST_COLUMNS columns, as LAPACK's `getrf` does it.
 //
-// Each block has a slab of rows, and an extra warp as its courier. A step looks ahead: it updates the next column
-// first, and the courier settles that column's pivot with the other blocks while the workers update the rest. Bound
-// by the courier's two trips through L2 a column.
+// Each block has a slab of rows, and an extra warp as its courier, who makes two trips through L2 a column. The workers
+// are busy during both: they update the slab while the pivot is settled, and they search the next column while the rest
+// of the pivot's row is fetched. Bound by those trips.
 #include "leaf/bid.cuh"
 #include "leaf/slab.cuh"
 
 static_assert(MOST_COLUMNS <= 32 * AT_ONCE);
 
-struct Head {
-  Bid bids[WARPS];
-  int pivot_place;
-  T pivot_rows[2][MOST_COLUMNS];
+// A block's best row, with as much of it as the search of the next column needs.
+struct Offer {
+  T pivot, next;
+  int place;
 };
 
-// The best row of each block.
+struct Head {
+  Bid bids[WARPS];
+  Offer chosen;
+  T row[MOST_COLUMNS];  // The rest of it.
+};
+
 struct Mail {
-  Letter<Bid> bids[MOST_BLOCKS];
+  Letter<Offer> offers[MOST_BLOCKS];
   Letter<T> rows[MOST_BLOCKS][MOST_COLUMNS];
 };
 static_assert(2 * sizeof(Mail) <= MAIL_BYTES);
+
+// The workers leave the slab alone until the courier has read the best row.
+inline void release_slab() { asm volatile("bar.arrive 1, %0;" ::"n"(THREADS) : "memory"); }
+inline void await_slab() { asm volatile("bar.sync 1, %0;" ::"n"(THREADS) : "memory"); }
 
 struct Leaf {
   Slab slab;
   Head& head;
   int cols;
-
-  const T* last_pivot_row(int k) const { return head.pivot_rows[(k + 1) % 2]; }
+  int owner = 0;  // The block whose offer was chosen.
 
   // Finishes column k - 1 of L, brings column k up to date, and bids for its pivot.
-  void look_ahead(int k) const {
-    const T* u = last_pivot_row(k);
+  void search(int k) const {
+    if (32 * uniform_warp() >= slab.rows) return;
+    Offer u = head.chosen;
     Bid bid;
+#pragma unroll 1
     for (int row = threadIdx.x; row < slab.rows; row += WORKERS) {
-      int place = k ? slab.exchange(row, k - 1, head.pivot_place) : slab.places[row];
+      T l = slab.at(row, max(k - 1, 0)), entry = slab.at(row, min(k, cols - 1));
+      int place = k ? slab.exchange(row, k - 1, u.place) : slab.places[row];
       if (place < k) continue;
-      // A pivot is zero only if its whole column is.
-      T l = k && !is_zero(u[k - 1]) ? divide(slab.at(row, k - 1), u[k - 1]) : T(0);
-      if (k) slab.at(row, k - 1) = l;
-      if (k == cols) continue;
-      T entry = k ? subtract_product(slab.at(row, k), l, u[k]) : slab.at(row, k);
-      slab.at(row, k) = entry;
-      bid.keep_better(Bid::of(entry, place, slab.first + row));
+      if (k) {
+        // A pivot is zero only if its whole column is.
+        slab.at(row, k - 1) = l = is_zero(u.pivot) ? T(0) : divide(l, u.pivot);
+        if (k < cols) slab.at(row, k) = entry = subtract_product(entry, l, u.next);
+      }
+      bid.keep_better(Bid::of(entry, place, row));
     }
-    bid = bid.best_in_warp();
-    if (lane() == 0) head.bids[warp()] = bid;
+    head.bids[warp()] = bid.best_in_warp();
   }
 
-  // Subtracts column k - 1 from those after k, in all rows but the courier's.
-  void update(int k, Bid best) const {
-    constexpr int EACH = sizeof(T) < 16 ? MOST_COLUMNS / WARPS : 4;
-    for (int first = k + 1 + warp(); first < cols; first += EACH * WARPS) {
-      T u[EACH], entries[EACH];
-      auto each = [&](auto visit) {
+  // Subtracts column k - 1 from those after k.
+  void update(int k) const {
+    constexpr int BATCH = 3;
+#pragma unroll 1
+    for (int row = RUN * lane(); row < slab.rows; row += 32 * RUN) {
+      Run<T> l = slab.run(row, k - 1);
+      Run<int> places = reinterpret_cast<Run<int>&>(slab.places[row]);
+#pragma unroll 1
+      for (int first = k + 1 + warp(); first < cols; first += BATCH * WARPS) {
+        T u[BATCH];
+        Run<T> runs[BATCH];
 #pragma unroll
-        for (int n = 0; n < EACH; n++)
-          if (first + n * WARPS < cols) visit(n, first + n * WARPS);
-      };
-      each([&](int n, int col) { u[n] = last_pivot_row(k)[col]; });
-      for (int row = lane(); row < slab.rows; row += 32) {
-        int place = slab.places[row];
-        T l = slab.at(row, k - 1);
-        each([&](int n, int col) { entries[n] = slab.at(row, col); });
-        if (place < k || place == best.place) continue;
-        each([&](int n, int col) { slab.at(row, col) = subtract_product(entries[n], l, u[n]); });
+        for (int n = 0, col = first; n < BATCH; n++, col += WARPS)
+          if (col < cols) u[n] = head.row[col], runs[n] = slab.run(row, col);
+#pragma unroll
+        for (int n = 0, col = first; n < BATCH; n++, col += WARPS) {
+#pragma unroll
+          for (int i = 0; i < RUN; i++)
+            if (places.at[i] >= k) runs[n].at[i] = subtract_product(runs[n].at[i], l.at[i], u[n]);
+          if (col < cols) slab.run(row, col) = runs[n];
+        }
       }
     }
   }
 
-  // Sends the block's best row, updated, and fetches the best of all. It returns that one's place.
-  int settle(int k, Bid best, Mail& mail, int height) const {
-    u32 round = k + 1;
-    if (lane() == 0) mail.bids[blockIdx.x].send(best, round);
-    if (best.place != NOWHERE) {
-      int row = best.row - slab.first;
-      T l = k ? slab.at(row, k - 1) : T(0), entries[AT_ONCE];
+  // Sends the block's best row, as the workers are about to leave it.
+  void offer(int k, Mail& mail) const {
+    Bid best = Bid::best_of(head.bids, min(WARPS, (slab.rows + 31) / 32));
+    T l = k ? slab.at(best.row, k - 1) : T(0), entries[AT_ONCE];
+    auto updated = [&](int col) { return subtract_product(slab.at(best.row, min(col, cols - 1)), l, head.row[min(col, cols - 1)]); };
+    Offer own = {best.place == NOWHERE ? T(0) : slab.at(best.row, k), updated(k + 1), best.place};
+    mail.offers[blockIdx.x].send(own, k + 1, lane() == 0);
 #pragma unroll
-      for (int n = 0; n < AT_ONCE; n++) {
-        int col = k + 32 * n + lane();
-        if (col < cols) entries[n] = k && col > k ? subtract_product(slab.at(row, col), l, last_pivot_row(k)[col]) : slab.at(row, col);
-      }
+    for (int n = 0; n < AT_ONCE; n++) entries[n] = updated(k + 2 + 32 * n + lane());
+    release_slab();
 #pragma unroll
-      for (int n = 0; n < AT_ONCE; n++) {
-        int col = k + 32 * n + lane();
-        if (col < cols) mail.rows[blockIdx.x][col].send(slab.at(row, col) = entries[n], round);
-      }
-    }
-    Bid pivot = Bid::best_in_grid(mail.bids, round);
-    receive_each(mail.rows[pivot.row / height], k + lane(), 32, cols, round, [&](int col, T entry) { head.pivot_rows[k % 2][col] = entry; });
-    return pivot.place;
+    for (int n = 0, col = k + 2 + lane(); n < AT_ONCE; n++, col += 32) mail.rows[blockIdx.x][col].send(entries[n], k + 1, col < cols);
+  }
+
+  // Waits for the offer of every block, and takes the best.
+  void choose(int k, const Mail& mail) {
+    Bid own;
+    Offer chosen = {T(0), T(0), NOWHERE};
+    let_letters_travel();
+    receive_each(mail.offers, lane(), 32, gridDim.x, k + 1, chosen, [&](int block, Offer offer) {
+      Bid bid = Bid::of(offer.pivot, offer.place, block);
+      chosen = bid.beats(own) ? offer : chosen;
+      own.keep_better(bid);
+    });
+    Bid best = own.best_in_warp();
+    owner = best.row;
+    if (own.place == best.place) head.chosen = chosen;
+  }
+
+  void fetch(int k, const Mail& mail) const {
+    receive_each(mail.rows[owner], k + 2 + lane(), 32, cols, k + 1, T(0), [&](int col, T entry) {
+      if (col < cols) head.row[col] = entry;
+    });
   }
 };
 
@@ -96,21 +121,23 @@ struct Leaf {
 extern "C" __global__ void __launch_bounds__(THREADS, 1) lu_leaf(Matrix a, double* exchanges, Slabs slabs, Mail* mail) {
   auto& shared = shared_memory<Shared<Head>>();
   bool is_courier = uniform_warp() == WARPS;
+  if (threadIdx.x < MOST_COLUMNS) shared.head.row[threadIdx.x] = T(0);
   with_slab(shared.slab, slabs, a.rows, [&](Slab slab) {
     Leaf leaf = {slab, shared.head, a.cols};
     if (!is_courier) slab.load(a, a.cols);
     for (int k = 0;; k++) {
       __syncthreads();
-      if (!is_courier) leaf.look_ahead(k);
+      if (k && blockIdx.x == 0 && threadIdx.x == WORKERS - 1) exchanges[k - 1] = shared.head.chosen.place - (k - 1);
+      if (!is_courier) leaf.search(k);
+      else if (k) leaf.fetch(k - 1, mail[(k - 1) % 2]);
       __syncthreads();
       if (k == a.cols) break;
-      Bid best = Bid::best_of(shared.head.bids, WARPS);
       if (is_courier) {
-        int place = leaf.settle(k, best, mail[k % 2], slabs.height);
-        if (lane() == 0) shared.head.pivot_place = place;
-        if (lane() == 0 && blockIdx.x == 0) exchanges[k] = place - k;
-      } else if (k) {
-        leaf.update(k, best);
+        leaf.offer(k, mail[k % 2]);
+        leaf.choose(k, mail[k % 2]);
+      } else {
+        await_slab();
+        if (k) leaf.update(k);
       }
     }
     // Every block read its rows before the first pivot was settled.

@@ -1,21 +1,32 @@
-// Makes the moves of `count` exchanges. One block a column, which stays in L2 from run to run; bound by sectors.
+// Makes the moves of `count` exchanges. One block a column; bound by the sectors of far rows.
 #include "lu/moves.cuh"
 
 extern "C" __global__ void __launch_bounds__(WORKERS) move_rows(Matrix a, int count, const Move* __restrict__ moves) {
-  __shared__ T held[2 * RUN];
-  for (int first = 0; first < 2 * count; first += 2 * RUN) {
-    int length = min(2 * RUN, 2 * count - first);
-#pragma unroll 4
-    for (int k = threadIdx.x; k < length; k += WORKERS) {
-      Move move = moves[first + k];
-      held[k] = move.from != move.to ? *a.address(move.from, blockIdx.x) : T(0);
+  constexpr int BATCH = 4;
+  __shared__ T before[RUN], after[RUN];
+  for (int first = 0; first < count; first += RUN) {
+    int length = min(RUN, count - first);
+    auto at = [&](int row) -> T& { return *a.address(first + row, blockIdx.x); };
+#pragma unroll BATCH
+    for (int row = threadIdx.x; row < length; row += WORKERS) before[row] = at(row);
+    __syncthreads();
+    for (int start = threadIdx.x; start < length; start += BATCH * WORKERS) {
+      Move batch[BATCH];
+      T entries[BATCH];
+      auto each = [&](auto visit) {
+#pragma unroll
+        for (int n = 0; n < BATCH; n++)
+          if (start + n * WORKERS < length) visit(start + n * WORKERS, batch[n], entries[n]);
+      };
+      each([&](int index, Move& move, T&) { move = moves[first + index]; });
+      each([&](int, Move move, T& entry) { entry = move.from < length ? before[move.from] : at(move.from); });
+      each([&](int, Move move, T entry) {
+        after[move.to] = entry;
+        if (move.from >= length) at(move.from) = before[move.refill];
+      });
     }
     __syncthreads();
-#pragma unroll 4
-    for (int k = threadIdx.x; k < length; k += WORKERS) {
-      Move move = moves[first + k];
-      if (move.from != move.to) *a.address(move.to, blockIdx.x) = held[k];
-    }
+    for (int row = threadIdx.x; row < length; row += WORKERS) at(row) = after[row];
     __syncthreads();
   }
 }

@@ -1,18 +1,21 @@
-// Turns exchanges into moves. One thread follows one row through its run; bound by that chain.
+// Turns exchanges into moves. One thread follows a row and its partner back through their run; bound by that chain.
 #include "lu/moves.cuh"
 
-static_assert(2 * RUN % WORKERS == 0);
+static_assert(RUN % WORKERS == 0);
 
 extern "C" __global__ void __launch_bounds__(WORKERS) trace(const double* exchanges, int count, Move* moves) {
   __shared__ int partners[RUN];
-  int first = blockIdx.x * WORKERS / (2 * RUN) * RUN, length = min(RUN, count - first);
+  int first = blockIdx.x * WORKERS / RUN * RUN, length = min(RUN, count - first);
   for (int k = threadIdx.x; k < length; k += WORKERS) partners[k] = k + int(exchanges[first + k]);
   __syncthreads();
-  int index = blockIdx.x * WORKERS + threadIdx.x - 2 * first;
-  if (index >= 2 * length) return;
-  int from = index < length ? index : partners[index - length], row = from;
+  int row = blockIdx.x * WORKERS + threadIdx.x - first;
+  if (row >= length) return;
+  int own = partners[row], from = row, refill = own, rank = 0;
 #pragma unroll 8
-  for (int k = 0; k < length; k++) row = row == k ? partners[k] : row == partners[k] ? k : row;
-  // A partner within the run has a move of its own.
-  moves[2 * first + index] = {first + from, first + (index >= length && from < length ? from : row)};
+  for (int k = length - 1; k >= 0; k--) {
+    int partner = partners[k];
+    auto before = [&](int place) { return place == k ? partner : place == partner ? k : place; };
+    from = before(from), refill = before(refill), rank += partner < own + (k < row);
+  }
+  moves[first + rank] = {from, (unsigned short)row, (unsigned short)refill};
 }

@@ -25,7 +25,7 @@ inline T times_power_of_two(T x, int exponent) {
 }
 #endif
 
-extern "C" __global__ void __launch_bounds__(THREADS, 1) product(Source x, Source y, Matrix c, int sign, int adds, int band, int share) {
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) product(Source x, Source y, Matrix c, int sign, int adds, int band, int share) {
   int tile_rows = (c.rows + TILE - 1) / TILE, tile_cols = (c.cols + TILE - 1) / TILE, index = gridDim.x - 1 - blockIdx.x;
   int part = index / (tile_rows * tile_cols), begin = part * share;
   index %= tile_rows * tile_cols;
@@ -49,13 +49,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) product(Source x, Sourc
   Tile tile;
   product.accumulate(tile, begin, end);
   c.origin = c.address(0, part * c.cols);
-  Window window(c.from(i * TILE, j * TILE));
-  tile.write(window, [&](T sum, int b, int r, int e) {
+  tile.map([&](T sum, int b, int r, int e) {
 #if PLANES
     sum = times_power_of_two(sum, shared.exponents[0][own_row(r)] + shared.exponents[1][8 * b + own_col() + e]);
 #endif
     // The direct product reads X as it is stored, and the launcher has allowed for that in Y.
-    sum = conjugate_if(!PACKED && x.matrix.conjugated, sum) * Real(sign);
-    return adds ? window.read(b, r, e) + sum : sum;
+    return conjugate_if(!PACKED && x.matrix.conjugated, sum);
   });
+  Window window(c.from(i * TILE, j * TILE)), before = window.only_if(adds);
+  tile.write<HOPPER && PLANES ? 8 : 4>(window, [&](T sum, int b, int r, int e) { return before.read(b, r, e) + sum * Real(sign); });
 }

@@ -3,6 +3,8 @@
 // Each block has a slab of rows. One pass over it applies the last reflector and multiplies every column by the next
 // one's, so that one reduction over the blocks gives its norm, its effect and its column of Vᴴ V. Bound by that
 // reduction's trips through L2.
+//
+// Entries of R leave the slab as their column's turn comes, so that the pass finds zeros and needs to test no row.
 #include "qr/sums.cuh"
 
 // Columns are scaled to a largest entry near 1. What is left of one may still be so small that its squares
@@ -11,8 +13,12 @@ constexpr Real LIFT = SINGLE ? 0x1p30 : 0x1p250, LEAST_SQUARE = 1 / (LIFT * LIFT
 constexpr int MOST_LIFTS = 4, MOST_EXPONENT = SINGLE ? 126 : 1022;
 
 struct Head {
-  T products[MOST_COLUMNS], row[MOST_COLUMNS], taus[MOST_COLUMNS];
-  Real betas[MOST_COLUMNS], scales[MOST_COLUMNS];
+  T results[2][MOST_COLUMNS], taus[MOST_COLUMNS];
+  Real scales[MOST_COLUMNS];
+  T alpha;  // The diagonal entry of the column whose turn it is.
+
+  T total(int col) const { return results[0][col]; }
+  T row(int col) const { return results[1][col]; }
 };
 
 // The H = I - τ v vᴴ for which Hᴴ x = β e₀, where v is 1 and then `shrink` times the tail of x.
@@ -35,83 +41,87 @@ struct Leaf {
   u32 round = 0;
   T weights[OWNED] = {};  // How much of the last reflector each of the warp's columns has yet to lose.
 
+  // Gives every block the total of each column's shares, and row k.
+  template <class Merge>
+  void reduce(T (&shares)[OWNED], int k, Merge merge) {
+    Mail& mail = mails[++round % 2];
+    __syncwarp();
+    int col = min(team_col(), cols - 1);
+    T remark = slab.at(k, col), alpha = head.alpha;
+    send_shares(shares, cols, mail, round, merge);
+    mail.remark(col).send(col == k ? alpha : remark, round, leads_team() && team_col() < cols && blockIdx.x == 0);
+    receive_totals(head.results, cols, mail, round, merge);
+  }
+
   void scale_columns() {
     auto larger = [](T x, T y) { return T(fmax(real_part(x), real_part(y))); };
     T tops[OWNED] = {};
 #pragma unroll
     for (int n = 0; n < OWNED; n++)
       for (int row = lane(); row < slab.rows && owned_col(n) < cols; row += 32) tops[n] = larger(tops[n], T(largest_part(slab.at(row, owned_col(n)))));
-    Mail& mail = mails[++round % 2];
-    send_shares(tops, cols, mail, round, larger);
-    int exponent = ilogb(real_part(receive_total(cols, mail, round, larger)));
-    if (leads_team()) head.scales[team_col()] = ldexp(Real(1), -max(-MOST_EXPONENT, min(exponent, MOST_EXPONENT)));
+    reduce(tops, 0, larger);
+    int col = threadIdx.x;
+    if (col < cols) head.scales[col] = ldexp(Real(1), -max(-MOST_EXPONENT, min(ilogb(real_part(head.total(col))), MOST_EXPONENT)));
     __syncthreads();
     slab.each(cols, [&](int row, int col) { slab.at(row, col) = slab.at(row, col) * head.scales[col]; });
+    if (blockIdx.x == 0 && threadIdx.x == 0) head.alpha = slab.at(0, 0), slab.at(0, 0) = T(0);
     __syncthreads();
   }
 
   // Applies reflector k - 1 to the columns after k. Then every block learns row k, and xᴴ A over the rows below it.
   void multiply(int k) {
-    constexpr int BATCH = 16 / sizeof(T);
     T shares[OWNED] = {};
-    for (int first = lane(); first < slab.rows; first += 32 * BATCH) {
-      T v[BATCH], x[BATCH], entries[BATCH][OWNED];
-      auto each = [&](auto visit) {
+#pragma unroll 1
+    for (int row = RUN * lane(); row < slab.rows; row += 32 * RUN) {
+      Run<T> v = slab.run(row, max(k - 1, 0)), x = slab.run(row, k), runs[OWNED] = {};
 #pragma unroll
-        for (int i = 0; i < BATCH * OWNED; i++) {
-          int b = i / OWNED, n = i % OWNED, row = first + 32 * b;
-          if (row < slab.rows && owned_col(n) < cols) visit(b, n, row);
+      for (int n = 0; n < OWNED; n++)
+        if (owned_col(n) < cols) runs[n] = slab.run(row, owned_col(n));
+#pragma unroll
+      for (int n = 0; n < OWNED; n++) {
+#pragma unroll
+        for (int i = 0; i < RUN; i++) {
+          runs[n].at[i] = subtract_product(runs[n].at[i], v.at[i], weights[n]);
+          shares[n] = add_product(shares[n], conjugate(x.at[i]), runs[n].at[i]);
         }
-      };
-      each([&](int b, int n, int row) {
-        if (n == 0) v[b] = k ? slab.at(row, k - 1) : T(0), x[b] = conjugate(slab.at(row, k));
-        entries[b][n] = slab.at(row, owned_col(n));
-      });
-      each([&](int b, int n, int row) {
-        T entry = entries[b][n];
-        if (owned_col(n) > k && slab.first + row >= k - 1) slab.at(row, owned_col(n)) = entry = subtract_product(entry, v[b], weights[n]);
-        if (slab.first + row > k) shares[n] = add_product(shares[n], x[b], entry);
-      });
+        if (owned_col(n) > k && owned_col(n) < cols) slab.run(row, owned_col(n)) = runs[n];
+      }
     }
-    auto sum = [](T x, T y) { return x + y; };
-    Mail& mail = mails[++round % 2];
-    int col = team_col();
-    bool has_column = leads_team() && col < cols;
-    __syncwarp();
-    if (has_column && blockIdx.x == 0) mail.row[col].send(slab.at(k, col), round);
-    send_shares(shares, cols, mail, round, sum);
-    T total = receive_total(cols, mail, round, sum);
-    if (has_column) head.products[col] = total, head.row[col] = mail.row[col].receive(round);
-    __syncthreads();
+    reduce(shares, k, [](T x, T y) { return x + y; });
   }
 
   // Finds reflector k, and applies it to the next column. Vᴴ v goes above the diagonal of `t`.
-  void reflect(int k, const Matrix& t) {
+  void reflect(int k, const Matrix& a, const Matrix& t) {
     Real square, lowering = 1;
     for (int lifts = 0;; lifts++) {
       multiply(k);
-      square = real_part(add_product(head.products[k], head.row[k], conjugate(head.row[k])));
+      square = real_part(add_product(head.total(k), head.row(k), conjugate(head.row(k))));
       if (!(square < LEAST_SQUARE) || lifts == MOST_LIFTS) break;
-      for (int row = threadIdx.x; row < slab.rows; row += WORKERS)
-        if (slab.first + row >= k) slab.at(row, k) = slab.at(row, k) * LIFT;
+      for (int row = threadIdx.x; row < slab.rows; row += WORKERS) slab.at(row, k) = slab.at(row, k) * LIFT;
+      if (threadIdx.x == 0) head.alpha = head.row(k) * LIFT;
       for (T& weight : weights) weight = T(0);
       lowering /= LIFT;
       __syncthreads();
     }
-    Reflector h(head.row[k], real_part(head.products[k]), square);
-    auto overlap = [&](int col) { return col < cols ? add_product(head.row[col], conjugate(h.shrink), head.products[col]) : T(0); };  // vᴴ a
+    Reflector h(head.row(k), real_part(head.total(k)), square);
+    auto overlap = [&](int col) { return add_product(head.row(col), conjugate(h.shrink), head.total(col)); };  // vᴴ a
     auto weight = [&](int col) { return conjugate(h.tau) * overlap(col); };
-    T next = weight(k + 1);
+    int next = min(k + 1, cols - 1);
+#pragma unroll 1
     for (int row = threadIdx.x; row < slab.rows; row += WORKERS) {
-      if (slab.first + row < k) continue;
-      T v = slab.at(row, k) = slab.first + row == k ? T(1) : slab.at(row, k) * h.shrink;
-      if (k + 1 < cols) slab.at(row, k + 1) = subtract_product(slab.at(row, k + 1), v, next);
+      int i = slab.first + row;
+      T v = i == k ? T(1) : slab.at(row, k) * h.shrink, entry = subtract_product(slab.at(row, next), v, weight(next));
+      slab.at(row, k) = v;
+      if (next == k) continue;
+      slab.at(row, next) = i > next ? entry : T(0);
+      if (i == next) head.alpha = entry;
+      if (i < next) *a.address(i, next) = entry;
     }
 #pragma unroll
-    for (int n = 0; n < OWNED; n++) weights[n] = weight(owned_col(n));
+    for (int n = 0; n < OWNED; n++) weights[n] = owned_col(n) > next ? weight(owned_col(n)) : T(0);
     int col = WORKERS - 1 - threadIdx.x;
     if (col < k && blockIdx.x == 0) *t.address(col, k) = conjugate(overlap(col));
-    if (col == k) head.taus[k] = h.tau, head.betas[k] = h.beta * lowering;
+    if (col == k && blockIdx.x == 0) head.taus[k] = h.tau, *a.address(k, k) = T(h.beta * lowering);
     __syncthreads();
   }
 };
@@ -144,12 +154,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) qr_leaf(Matrix a, Matri
     slab.load(a, a.cols);
     __syncthreads();
     leaf.scale_columns();
-    for (int k = 0; k < a.cols; k++) leaf.reflect(k, t);
+    for (int k = 0; k < a.cols; k++) leaf.reflect(k, a, t);
     slab.each(a.cols, [&](int row, int col) {
       int i = slab.first + row;
-      T entry = slab.at(row, col);
-      *v.address(i, col) = i < col ? T(0) : entry;
-      *a.address(i, col) = i > col ? entry : (i == col ? T(head.betas[col]) : entry) * (1 / head.scales[col]);
+      T entry = *v.address(i, col) = slab.at(row, col);
+      *a.address(i, col) = i > col ? entry : *a.address(i, col) * (1 / head.scales[col]);
     });
   });
   if (blockIdx.x > 0) return;

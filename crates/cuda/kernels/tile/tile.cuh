@@ -48,6 +48,13 @@ struct Window {
     }
   }
 
+  // Itself, or one that reads as zeros. Testing at each read instead would make each wait for the last.
+  Window only_if(bool wanted) const {
+    Window window = *this;
+    for (int& count : window.cols) count = wanted ? count : 0;
+    return window;
+  }
+
   T read(int b, int r, int e) const {
     const T* address = strided(start[r], 8 * b + e, col_stride);
     return 8 * b + e < cols[r] ? *address : T(0);
@@ -77,9 +84,8 @@ struct Tile {
   }
 
   // Writes change(value, block, r, e), which may read the window, in batches that fit in registers.
-  template <class Change>
+  template <int BATCH = 4, class Change>
   void write(const Window& to, Change change) {
-    constexpr int BATCH = 4;
 #pragma unroll
     for (int first = 0; first < BLOCKS; first += BATCH) {
       map(change, first, BATCH);

@@ -17,5 +17,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) multiply(Matrix l, Matr
   Window window(y.from(row, column));
   Tile tile;
   product.accumulate(tile, 0, min(column + TILE, l.cols));
-  tile.write(window, [&](T sum, int b, int r, int e) { return subtract ? window.read(b, r, e) - sum : sum; });
+  Window before = window.only_if(subtract);
+  tile.write(window, [&](T sum, int b, int r, int e) { return before.read(b, r, e) + sum * Real(subtract ? -1 : 1); });
 }

@@ -32,7 +32,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) solve(Matrix l, Diagona
 
   substitute(tile, shared.triangle, l.from(column, column), diagonal, Gate::always_open(), 0, [&](int b, const Block& solved) {
     window.write(b, solved);
-    if ((b + 1) % PIECE) return;
+    if ((b + 1) % PIECE || column + TILE >= l.rows) return;
     sync_workers();
     if (threadIdx.x == 0) publish(progress, column + 8 * (b + 1));
   });

@@ -101,7 +101,7 @@ impl Rig {
     /// The same with this many bytes for the packed operands of a general product, which packs them if it can.
     pub fn with_packing(mut self, bytes: usize) -> Self {
         if let Self::Gpu(gpu) = &mut self {
-            (gpu.profile.most_packed_bytes, gpu.profile.always_packs) = (bytes, true);
+            (gpu.profile.most_packed_bytes, gpu.profile.always_large) = (bytes, true);
         }
         self
     }
@@ -130,7 +130,7 @@ impl Rig {
             (
                 "packed",
                 with(Profile {
-                    always_packs: true,
+                    always_large: true,
                     panel_columns: Some(256),
                     slab_rows: Some(64),
                     ..gpu.profile
