@@ -70,7 +70,7 @@ struct Product {
       Real value = mail[at + (threadIdx.x ^ 32)];
       low = odd ? value : low, high = odd ? high : value;
     });
-    fence_shared_writes();
+    fence_shared();
     sync_workers();
   }
 
@@ -88,6 +88,8 @@ struct Product {
         const char* stage = ring.acquire();
 #pragma unroll
         for (int part = 0; part < DEPTH / 8; part++) step(sum, stage + part * (BYTES * 8 / DEPTH), warp);
+        // Another kernel on this multiprocessor can hold the reads up for longer than the next copy takes to arrive.
+        fence_shared();
         ring.release();
       }
       sync_workers();

@@ -24,8 +24,8 @@ inline void copy_bulk(void* to, const void* from, int bytes, Barrier& done) {
                : "memory");
 }
 
-// Order ordinary writes, this thread's and those it has acquired, before later bulk copies.
-inline void fence_shared_writes() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+// Order ordinary reads and writes, this thread's and those it has acquired, before later bulk copies.
+inline void fence_shared() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 inline void fence_global_writes() { asm volatile("fence.proxy.async.global;" ::: "memory"); }
 
 // A stage holds BYTES of each of two operands. Loading and reading go round it on their own.
@@ -42,7 +42,7 @@ struct Ring {
     // For one thread, before a barrier of the whole block.
     void initialize() {
       for (int s = 0; s < STAGES; s++) full[s].initialize(1), empty[s].initialize(WARPS);
-      fence_shared_writes();
+      fence_shared();
     }
   };
   struct Cursor {
