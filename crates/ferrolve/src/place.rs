@@ -215,7 +215,7 @@ impl Home for Gpu {
 
     /// The panels take as long in either type, so with fast FP64 the products have to outweigh them.
     fn refines_lu_from(&self) -> usize {
-        if self.properties().fp64_slowdown <= 2 { 14_000 } else { 2048 }
+        if self.properties().fp64_slowdown <= 2 { 6144 } else { 2048 }
     }
 
     fn find<'a, T: Scalar>(&self, matrix: MatrixRef<'a, T>) -> Result<FoundShared<'a, T, OnGpu>> {

@@ -47,7 +47,8 @@ impl<'c> Cusolver<'c> {
         [a, b]: &[Memory; 2],
     ) -> Result<Self> {
         const F64: i32 = 1203;
-        const GMRES: i32 = 1104;
+        /// Alone, it stops thousands of times short of a direct solve's accuracy.
+        const RESTARTED_GMRES: i32 = 1103;
         if dtype.is_complex() && task == Task::Ldl || lowest.is_some() && dtype != Dtype::F64 {
             return Err("cuSOLVER has no Hermitian LDL, and IRSXgesv is timed only in f64".into());
         }
@@ -63,7 +64,7 @@ impl<'c> Cusolver<'c> {
                     call!(solver, "cusolverDnIRSParamsCreate"(settings => *mut Handle))?;
                     call!(solver, "cusolverDnIRSInfosCreate"(infos => *mut Handle))?;
                     call!(solver, "cusolverDnIRSParamsSetSolverPrecisions"(*settings => Handle, F64 => i32, lowest as i32 => i32))?;
-                    call!(solver, "cusolverDnIRSParamsSetRefinementSolver"(*settings => Handle, GMRES => i32))?;
+                    call!(solver, "cusolverDnIRSParamsSetRefinementSolver"(*settings => Handle, RESTARTED_GMRES => i32))?;
                     call!(solver, "cusolverDnIRSXgesv_bufferSize"(
                         *handle => Handle, *settings => Handle, n as i32 => i32, 1 => i32, &mut device => *mut usize,
                     ))?;

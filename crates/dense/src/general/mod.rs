@@ -3,6 +3,7 @@
 pub mod blocks;
 mod determinant;
 pub(crate) mod gram;
+mod mixer;
 pub mod permutation;
 pub mod scaling;
 mod solve;

@@ -3,6 +3,7 @@
 use ferrolve_core::kernels::{Buffer, GeneralKernels, Held, Norm};
 use ferrolve_core::{Error, HostMatrix, Part, Result, Scalar, View, c64};
 
+use super::mixer::Mixer;
 use super::scaling::{Scales, exponent, normalizer, restore, shifted};
 use super::{Factored, blocks, condition, largest};
 use crate::accuracy::{Quality, magnification};
@@ -99,6 +100,10 @@ impl<'a, K: GeneralKernels, T: Scalar> System<'a, K, T> {
         goal: f64,
     ) -> Result<Solved<T>> {
         const MOST_STEPS: usize = 30;
+        /// Mixing keeps every step on the host.
+        const MOST_MIXED: usize = 32;
+        /// The steps in a row that it gets to learn a direction in.
+        const PATIENCE: usize = 3;
         let (n, cols) = (b.rows(), b.cols());
         let (b, powers) = self.right_hand_sides(b)?;
         let rhs = kernels.upload(b.view(), Part::All)?;
@@ -129,17 +134,27 @@ impl<'a, K: GeneralKernels, T: Scalar> System<'a, K, T> {
         let worst = |errors: &[f64]| largest(errors.iter().copied());
 
         let (mut y, mut r, mut errors) = measured(corrected(None, rhs.view())?)?;
-        let mut steps = 0;
-        while worst(&errors) > goal && steps < MOST_STEPS {
-            let (before, next) = (worst(&errors), measured(corrected(Some(&y), r.view())?)?);
-            if worst(&next.2) >= before {
-                break;
+        // Factors of a narrower type can be so far off along a few singular vectors that plain steps stall.
+        let mut mixer = (U::DTYPE != T::DTYPE && cols < MOST_MIXED).then(|| Mixer::new(cols + 1));
+        let (mut best, mut steps, mut stalls) = ((y.clone(), errors.clone()), 0, 0);
+        while worst(&best.1) > goal && steps < MOST_STEPS {
+            if let Some(mixer) = &mut mixer {
+                let mut residual = kernels.to_host(r.view())?;
+                mixer.improve(&mut y, &mut residual);
+                r = kernels.upload(residual.view(), Part::All)?;
             }
-            ((y, r, errors), steps) = (next, steps + 1);
-            if worst(&errors) > before / 2.0 {
+            ((y, r, errors), steps) = (measured(corrected(Some(&y), r.view())?)?, steps + 1);
+            let (before, after) = (worst(&best.1), worst(&errors));
+            if after < before {
+                best = (y.clone(), errors);
+            }
+            stalls = if after <= before / 2.0 { 0 } else { stalls + 1 };
+            let is_rounding = before <= T::DTYPE.epsilon() * (n as f64).sqrt();
+            if stalls > if mixer.is_some() && !is_rounding && after.is_finite() { PATIENCE } else { 0 } {
                 break;
             }
         }
+        let (y, errors) = best;
 
         let x = restore(&y, cols, |row, col| exponent(self.scales.cols[row]) - powers[col])?;
         let d: Vec<f64> = self.scales.cols.iter().map(|scale| scale.recip()).collect();

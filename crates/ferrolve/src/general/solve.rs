@@ -54,7 +54,8 @@ impl<K: Home, T: Scalar> Problem<'_, K, T> {
         if self.options.always_condition
             || roundoff.doubts(solved.condition_bound, magnification, self.b.rows())
         {
-            report.judge(T::DTYPE, self.system.condition(self.kernels, factors)?, magnification);
+            let condition = self.system.condition(self.kernels, factors)?.max(solved.condition_bound);
+            report.judge(T::DTYPE, condition, magnification);
         }
         Ok((solved.x, report))
     }
@@ -80,7 +81,9 @@ impl<K: Home, T: Scalar> Problem<'_, K, T> {
             let factors = Lu::<K, T::Single>::new(self.kernels, self.system.matrix(self.kernels)?)?;
             let solved = self.system.solve(self.kernels, &factors, self.b, T::DTYPE.epsilon())?;
             let refinement = Some(Refinement { factor: CheapFactor::Single, steps: solved.steps });
-            let has_converged = solved.worst_error <= self.usual_error();
+            // Beyond that condition, the cheap factors could not tell a hard matrix from a singular one.
+            let has_converged = solved.worst_error <= self.usual_error()
+                && solved.condition_bound * T::Single::DTYPE.epsilon() < 1.0;
             has_converged
                 .then(|| self.conclude(Report { refinement, ..report }, &factors, solved))
                 .transpose()

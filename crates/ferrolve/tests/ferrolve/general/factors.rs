@@ -20,6 +20,24 @@ on_devices!(Devices; cpu, gpu; [
     a_million_nearly_parallel_rows_keep_their_columns,
 ]);
 
+mod overlapped {
+    use super::*;
+
+    on_devices!(Devices; gpu; [large_matrices_give_the_same_bits_each_time]);
+
+    /// At this order, the panel ahead and the update behind it share multiprocessors.
+    fn large_matrices_give_the_same_bits_each_time(device: &Device, cases: &mut Cases) {
+        cases.check("QR in c64", || {
+            let a = device.upload(&put::<c64>(&matrices::random(Dtype::C64, 8192, 8192, 1))?)?;
+            let first = device.qr(&a)?.lapack_tau()?;
+            for run in 2..10 {
+                ensure!(device.qr(&a)?.lapack_tau()? == first, "run {run} differs");
+            }
+            Ok(())
+        });
+    }
+}
+
 const ORDERS: [usize; 12] = [0, 1, 2, 3, 8, 9, 17, 33, 64, 65, 66, 131];
 
 fn check_condition(dtype: Dtype, a: &Wide, inverse: &Wide, estimate: f64) -> Verdict {

@@ -146,6 +146,12 @@ fn growth_is_mended(device: &Device, cases: &mut Cases) {
     });
 }
 
+/// A random matrix, two of whose columns are within `gap` of combinations of the others.
+fn nearly_singular(dtype: Dtype, n: usize, gap: f64) -> Wide {
+    let a = matrices::random(dtype, n, n, 1);
+    wide::map(&a, |i, j, own| if j < 2 { a[(i, j + 2)] - a[(i, j + 4)] + gap * n as f64 * own } else { own })
+}
+
 fn a_single_precision_lu_is_refined_or_given_up(device: &Device, cases: &mut Cases) {
     let options = SolveOptions::new().method(Method::Lu).refine(Refine::Always);
     for dtype in [Dtype::F64, Dtype::C64] {
@@ -153,6 +159,7 @@ fn a_single_precision_lu_is_refined_or_given_up(device: &Device, cases: &mut Cas
         for (name, a, is_refined) in [
             ("beyond f32's range", wide::map(&random, |i, _, a| a * 1e200 * (i + 1) as f64), true),
             ("random", random, true),
+            ("two directions that plain steps are slow in", nearly_singular(dtype, 150, 3e-7), true),
             ("ill-conditioned", Family::Geometric(1e11).matrix(dtype, 150), false),
         ] {
             cases.check(format!("{dtype} {name}"), || {
