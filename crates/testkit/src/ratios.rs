@@ -1,9 +1,10 @@
 //! LAPACK's test ratios: residuals in the 1-norm, in units of what rounding accounts for.
 
-use ferrolve_core::{Dtype, c64};
+use faer::{Mat, Side};
+use ferrolve_core::{Dtype, Scalar, c64};
 
 use crate::wide::{self, Wide};
-use crate::{Verdict, ensure};
+use crate::{Verdict, ensure, with_scalar};
 
 /// LAPACK's threshold for linear systems.
 pub const LIMIT: f64 = 30.0;
@@ -83,6 +84,16 @@ pub fn scaled_factor_error(a: &Wide, l: &Wide) -> f64 {
         (0..n).map(column).sum::<f64>().sqrt()
     };
     scaled_norm(&factor_residual(a, l)) / scaled_norm(a)
+}
+
+/// That error of a factor which faer finds in the given type, without tensor cores or any code of ours.
+pub fn plain_factor_error(dtype: Dtype, a: &Wide) -> f64 {
+    let l = with_scalar!(dtype, T => {
+        let narrow = Mat::from_fn(a.nrows(), a.ncols(), |i, j| T::from_c64(a[(i, j)]));
+        let factor = narrow.llt(Side::Lower).expect("the matrix is positive definite");
+        wide::map(a, |i, j, _| factor.L()[(i, j)].to_c64())
+    });
+    scaled_factor_error(a, &wide::lower(&l))
 }
 
 /// Where a residual is largest, which points at the faulty tile.

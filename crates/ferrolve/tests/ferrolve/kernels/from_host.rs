@@ -7,7 +7,7 @@ use ferrolve_dense::cholesky::{self, Hybrid, OnHost, Rooms, Team};
 use ferrolve_testkit::matrices::Family;
 use ferrolve_testkit::{Cases, DTYPES, Storage, Stored, ensure, ratios, wide, with_scalar};
 
-use super::rig::{Method, Rig};
+use super::rig::Rig;
 
 on_devices!(Rig; reference, gpu, gpu_portable; [every_driver_gives_the_factor, every_driver_names_the_first_bad_pivot]);
 
@@ -76,9 +76,7 @@ fn every_driver_gives_the_factor(rig: &Rig, cases: &mut Cases) {
             (Family::Scaled, medium, 2 * tile - 3),
         ] {
             let a = family.matrix(dtype, n);
-            let mut plain = Stored::new(dtype, &a, Part::Lower, Storage::PLAIN);
-            Rig::Cpu(Cpu).factor(&mut plain, Method::default()).unwrap();
-            let allowed = 2.0 * ratios::scaled_factor_error(&a, &plain.read()).max(2.0 * dtype.epsilon());
+            let allowed = 2.0 * ratios::plain_factor_error(dtype, &a).max(2.0 * dtype.epsilon());
             for driver in DRIVERS {
                 turn += 1;
                 cases.check(

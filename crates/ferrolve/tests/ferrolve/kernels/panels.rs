@@ -119,8 +119,9 @@ fn ldl_is_accurate_whatever_the_units(rig: &Rig, cases: &mut Cases) {
 
 /// Requires each column to be A's, to rounding in its own length.
 fn check_columns(dtype: Dtype, found: &Wide, a: &Wide) -> Verdict {
-    let (errors, sizes) = (wide::column_norms(&wide::difference(found, a)), wide::column_norms(a));
-    let ratio = wide::largest(errors.iter().zip(sizes).map(|(error, size)| error / size)) / dtype.epsilon();
+    let error = wide::difference(found, a);
+    let shares = (0..a.ncols()).map(|j| error.col(j).norm_l2() / a.col(j).norm_l2());
+    let ratio = wide::largest(shares) / dtype.epsilon();
     ensure!(ratio < 2.0 * ratios::LIMIT, "a column is off by {ratio:.1e} roundings");
     Ok(())
 }

@@ -2,7 +2,6 @@
 
 use ferrolve_core::kernels::Precision;
 use ferrolve_core::{Dtype, Part};
-use ferrolve_cpu::Cpu;
 use ferrolve_testkit::matrices::Family;
 use ferrolve_testkit::{Cases, DTYPES, SINGLES, Storage, Stored, Verdict, Wide, ensure, ratios};
 
@@ -17,7 +16,7 @@ fn error_of(rig: &Rig, dtype: Dtype, a: &Wide, method: Method) -> Verdict<f64> {
 
 /// Requires at most twice the error of faer's factor in the same type.
 fn check_against_plain(dtype: Dtype, a: &Wide, error: f64) -> Verdict {
-    let plain = error_of(&Rig::Cpu(Cpu), dtype, a, Method::default())?;
+    let plain = ratios::plain_factor_error(dtype, a);
     ensure!(error <= 2.0 * plain, "the error is {error:.2e}, and a plain factor's {plain:.2e}");
     Ok(())
 }
