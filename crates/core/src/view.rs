@@ -292,7 +292,7 @@ impl<'a, T: Scalar> ViewMut<'a, T> {
     pub fn copy_from(&mut self, from: View<'_, T>, part: Part) {
         /// The side of the squares that a transposing copy keeps in cache.
         const SQUARE: usize = 32;
-        const PARALLEL_FROM: usize = 1 << 16;
+        const PARALLEL_FROM: usize = 1 << 18;
         const TASK_ENTRIES: usize = 1 << 14;
         assert_eq!((self.rows(), self.cols()), (from.rows(), from.cols()));
         if self.layout().order() == Order::RowMajor {

@@ -11,7 +11,11 @@ use crate::general::each_column;
 
 /// (1 + √17) / 8, which makes two small pivots let the entries grow as much as one block does.
 const ALPHA: f64 = 0.640_388_203_202_207_6;
-const PANEL: usize = 64;
+
+/// Each pivot reads the whole panel, which pays only if that makes a large update more efficient.
+fn panel_width(rows: usize) -> usize {
+    (rows / 32).next_power_of_two().clamp(16, 64).min(rows)
+}
 
 /// LAPACK's cheap measure of an entry.
 #[inline]
@@ -21,8 +25,30 @@ fn size<T: Scalar>(entry: T) -> f64 {
 
 /// The place and size of the first of the largest entries, leaving one out.
 fn largest<T: Scalar>(entries: &[T], except: usize) -> (usize, f64) {
-    let sizes = entries.iter().map(|&entry| size(entry)).enumerate();
-    sizes.fold((except, 0.0), |most, next| if next.1 > most.1 && next.0 != except { next } else { most })
+    const RUN: usize = 16;
+    let (mut place, mut most) = (except, 0.0);
+    let mut search = |first: usize, run: &[T]| {
+        for (index, &entry) in (first..).zip(run) {
+            if size(entry) > most && index != except {
+                (place, most) = (index, size(entry));
+            }
+        }
+        most
+    };
+    // Few runs hold a new record, and vectors rule the others out at once.
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            let ((runs, rest), mut record) = (entries.as_chunks::<RUN>(), 0.0);
+            for (first, run) in (0..).step_by(RUN).zip(runs) {
+                if run.iter().fold(false, |any, &entry| any | (size(entry) > record)) {
+                    record = search(first, run);
+                }
+            }
+            search(runs.len() * RUN, rest);
+        },
+    );
+    (place, most)
 }
 
 /// What is left of the matrix. Its first `done` columns hold L, and have yet to update the others.
@@ -140,14 +166,14 @@ impl LdlKernels for Cpu {
         symmetry: Symmetry,
     ) -> Result<(Vec<usize>, Vec<Pivot>)> {
         let n = a.rows();
-        let mut w = HostMatrix::zeros(n, PANEL.min(n) + 1, Order::ColumnMajor)?;
+        let mut w = HostMatrix::zeros(n, panel_width(n) + 1, Order::ColumnMajor)?;
         // For each row, the one that it was exchanged with; for each column, where its panel ends.
         let (mut partners, mut ends, mut pivots) = (Vec::from_iter(0..n), Vec::new(), Vec::new());
         while ends.len() < n {
             let (first, width) = (ends.len(), w.view().cols());
             let (rest, w) = (a.reborrow().block(first..n, first..n), w.view_mut().block(first..n, 0..width));
             let mut panel = Panel { a: rest, w, done: 0, symmetry };
-            while panel.done < PANEL.min(n - first) {
+            while panel.done < panel_width(n - first) {
                 let (rows, chosen) = panel.choose()?;
                 let last = panel.done + rows - 1;
                 if chosen != last {

@@ -196,8 +196,8 @@ impl<T: Scalar, R: Real, const N: usize> Line<T, R, N> {
                 reciprocals[first + j] = R::from_f64(1.0) / root;
                 R::subtract_and_scale(simd, &mut sum.0, &x[j].0, reciprocals[first + j]);
                 x[j] = sum;
-                for later in j + 1..GROUP {
-                    sums[later].add_product(simd, &sum, x[j].parts(lane + later));
+                for (later, own) in sums.iter_mut().enumerate().skip(j + 1) {
+                    own.add_product(simd, &sum, x[j].parts(lane + later));
                 }
                 x[j].set(row, T::from_c64(root.to_c64()));
             }

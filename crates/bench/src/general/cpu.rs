@@ -1,6 +1,8 @@
 //! The CPU, beside faer's routines called directly.
 //!
-//! Both sides leave A as it is. faer copies it into memory that it has used before, while ours allocates.
+//! Both sides copy A on the clock, into memory that they have used before. Our LDL and our solves allocate instead.
+
+use std::time::Instant;
 
 use faer::dyn_stack::{MemBuffer, MemStack, StackReq};
 use faer::linalg::cholesky::lblt;
@@ -89,14 +91,32 @@ fn peer<T: Scalar + ComplexField>(
     Ok((factoring + if solves { solving } else { 0.0 }, x.col_as_slice(0)[..n].to_vec()))
 }
 
+fn ours<T: Scalar + ComplexField>(problem: &Problem<T>, work: &mut Mat<T>) -> Result<Run<T>> {
+    let (Problem { task, a, b }, device, started) = (problem, Device::cpu(), Instant::now());
+    let (time, x) = match task {
+        Task::Lu => {
+            work.copy_from(a);
+            let lu = device.lu_in_place(work.as_mut(), &Default::default())?;
+            (started.elapsed(), lu.solve(b)?)
+        }
+        Task::Qr => {
+            work.copy_from(a);
+            let qr = device.qr_in_place(work.as_mut(), &Default::default())?;
+            (started.elapsed(), qr.solve(b)?)
+        }
+        _ => return problem.ours(&device, a.as_ref().into(), b[..].into()),
+    };
+    Ok((time.as_secs_f64(), x.to_vec()?))
+}
+
 /// faer runs on one thread or on all, whichever is quicker. Its LDL has pivots of its own, and also Bunch and Kaufman's.
 pub fn measure<T: Scalar + ComplexField>(problem: &Problem<T>) -> Result<Vec<Match>> {
-    let (device, mut work) = (Device::cpu(), problem.a.clone());
+    let (mut own, mut work) = (problem.a.clone(), problem.a.clone());
     let mut peers = vec![("faer", <LbltParams as Auto<T>>::auto().pivoting)];
     peers.extend((problem.task == Task::Ldl).then_some(("faer, our pivots", PivotingStrategy::Partial)));
     let against = |(name, pivoting)| {
         let mut beside = |par| {
-            let ours = || problem.ours(&device, problem.a.as_ref().into(), problem.b[..].into());
+            let ours = || ours(problem, &mut own);
             problem.contest(name, BUDGET, ours, || peer(problem, pivoting, &mut work, par))
         };
         let parallel = beside(Par::rayon(0))?;
