@@ -25,6 +25,21 @@ instantiated! {
     }
 }
 
+instantiated! {
+    /// Whether the rows or the columns are contiguous, and every entry is finite. This is far quicker than a norm.
+    pub fn is_surely_finite(a: View;) -> bool {
+        /// Another thread would take a matrix up to this size out of this one's cache.
+        const CACHED_ENTRIES: usize = 1 << 21;
+        let a = if a.layout().order() == Order::RowMajor { a.transposed() } else { a };
+        let is_finite = |column: &[T]| {
+            let zero = T::default();
+            pulp::Arch::new().dispatch(#[inline(always)] || column.iter().fold(true, |all, &x| all & (x * zero == zero)))
+        };
+        let columns = (0..a.cols()).into_par_iter().with_min_len(CACHED_ENTRIES.div_ceil(a.rows().max(1)));
+        columns.all(|col| a.column_slice(0..a.rows(), col).is_some_and(is_finite))
+    }
+}
+
 /// The columns of a task.
 fn columns_per_task(rows: usize) -> usize {
     TASK_ENTRIES.div_ceil(rows.max(1))

@@ -19,6 +19,7 @@ mod underflow;
 
 use ferrolve_core::kernels::Backend;
 use ferrolve_core::{Host, HostMatrix, Order, Part, Result, Scalar, View, ViewMut};
+pub use general::is_surely_finite;
 pub use singular::left_singular;
 
 /// The CPU, with the threads of the current rayon pool.

@@ -12,7 +12,9 @@ use crate::general::each_column;
 instantiated! {
     fn factor(a: ViewMut;) -> Vec<usize> {
         let (m, n) = (a.rows(), a.cols());
-        let (par, mut order, mut inverse) = (factoring_parallelism::<T>(m.saturating_mul(n * n)), vec![0; m], vec![0; m]);
+        // Its narrow leaves wake the threads often, so it breaks even no sooner than Cholesky does.
+        let par = factoring_parallelism::<T>(m.saturating_mul(n * n) / 8);
+        let (mut order, mut inverse) = (vec![0; m], vec![0; m]);
         let mut scratch = MemBuffer::new(lu_in_place_scratch::<usize, T>(m, n, par, Default::default()));
         lu_in_place(exclusive(a), &mut order, &mut inverse, par, MemStack::new(&mut scratch), Default::default());
         order

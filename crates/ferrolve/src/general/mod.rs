@@ -18,6 +18,7 @@ pub use qr::{Qr, QrOptions};
 pub(crate) use solve::{corner, solve};
 
 use crate::device::Job;
+use crate::matrix::Shared;
 use crate::place::{Home, with_view};
 use crate::{Dtype, MatrixRef, Method, Precision, Report, Result, Scalar};
 
@@ -45,6 +46,9 @@ fn job<T: Scalar>(method: Method, a: MatrixRef<'_, T>, columns: usize) -> Job {
 
 /// Refuses a NaN or an infinity in `what`, wherever that is kept, and names its place.
 fn check_finite<T: Scalar>(a: MatrixRef<'_, T>, what: &str) -> Result<()> {
+    if matches!(a.0, Shared::Host(a) if ferrolve_cpu::is_surely_finite(a)) {
+        return Ok(());
+    }
     with_view!(a, |kernels, a| general::finite_norms(&kernels, a, Norm::Max, what).map(drop))
 }
 
