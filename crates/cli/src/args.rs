@@ -8,6 +8,7 @@ use ferrolve::Schedule;
 
 use crate::scalar::Type;
 use crate::size;
+use crate::spectrum::Bounds;
 
 const AFTER_HELP: &str = "\
 A matrix is a .mtx, .mtx.gz, .npy, SciPy sparse .npz or .csv file, or a generated one such as
@@ -21,6 +22,8 @@ Examples:
   ferrolve lstsq A.csv b.csv -o x.csv
   ferrolve fit table.csv --response price --predictors area,rooms
   ferrolve solve --batch matrices.npy vectors.npy -o x.npy
+  ferrolve eig A.mtx --index 0:10 --vectors V.npy
+  ferrolve svd A.csv --plot spectrum.svg
   ferrolve spmv A.mtx x.npy -o y.npy
   ferrolve inspect gallery:poisson3d:50 --plot pattern.svg
 
@@ -51,6 +54,10 @@ pub enum Command {
     Lstsq(Lstsq),
     /// Fit a column of a table to other columns, or to a polynomial in one
     Fit(Fit),
+    /// Find the eigenvalues and eigenvectors of a symmetric or Hermitian matrix
+    Eig(Eig),
+    /// Find the singular values and vectors of any matrix
+    Svd(Svd),
     /// Multiply by a sparse matrix, in the format that suits it
     Spmv(Spmv),
     /// Describe a sparse matrix, and what each format would make of it
@@ -192,6 +199,65 @@ pub struct Fit {
 }
 
 #[derive(Debug, Args)]
+pub struct Spectrum {
+    /// The matrix
+    pub a: PathBuf,
+    /// Write the values to this file instead of printing them
+    #[arg(short, long, value_name = "VALUES")]
+    pub output: Option<PathBuf>,
+    /// Draw the values
+    #[arg(long, value_name = "OUT.svg")]
+    pub plot: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Eig {
+    #[command(flatten)]
+    pub spectrum: Spectrum,
+    /// A positive definite matrix, to solve A x = λ B x
+    pub b: Option<PathBuf>,
+    /// Also find the eigenvectors, and write them to this file as columns
+    #[arg(long, value_name = "V")]
+    pub vectors: Option<PathBuf>,
+    /// Only these eigenvalues, counted from 0 and from the least; J itself is left out
+    #[arg(long, value_name = "I:J", conflicts_with = "range")]
+    pub index: Option<Bounds<usize>>,
+    /// Only the eigenvalues above LO, and up to HI
+    #[arg(long, value_name = "LO:HI", allow_hyphen_values = true)]
+    pub range: Option<Bounds<f64>>,
+    /// How to find them; auto reduces to a tridiagonal matrix
+    #[arg(long, ignore_case = true, default_value = "auto")]
+    pub method: EigMethod,
+    /// The share of the matrix that jacobi may leave off the diagonal [default: rounding error]
+    #[arg(long, value_name = "T")]
+    pub tol: Option<f64>,
+    /// The most sweeps of jacobi [default: 100]
+    #[arg(long, value_name = "N")]
+    pub max_sweeps: Option<usize>,
+    /// Each matrix is the Hermitian one with this lower or upper triangle [default: both are read]
+    #[arg(long, ignore_case = true, hide_possible_values = true, value_name = "lower|upper")]
+    pub triangle: Option<Triangle>,
+    /// A is many matrices, of shape (count, n, n) or stacked
+    #[arg(long, conflicts_with_all = ["b", "index", "range", "plot"])]
+    pub batch: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Svd {
+    #[command(flatten)]
+    pub spectrum: Spectrum,
+    /// Write the left singular vectors to this file, as columns
+    #[arg(long, value_name = "U")]
+    pub u: Option<PathBuf>,
+    /// Write Vᴴ to this file, so that A = U diag(values) VT
+    #[arg(long, value_name = "VT")]
+    pub vt: Option<PathBuf>,
+    /// Make U and V square [default: a vector for each singular value]
+    #[arg(long)]
+    pub full: bool,
+}
+
+#[derive(Debug, Args)]
 pub struct Blocking {
     #[arg(long, value_name = "NAME", help = schedule_help())]
     pub schedule: Option<Schedule>,
@@ -288,6 +354,12 @@ pub enum FactorMethod {
     Ldl,
     Lu,
     Qr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum EigMethod {
+    Auto,
+    Jacobi,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

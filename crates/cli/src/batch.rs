@@ -73,21 +73,30 @@ impl Outcome<'_> {
         let mut logdet = logdet.to_vec();
         failures.iter().for_each(|&(item, _)| logdet[item] = f64::NAN);
         summary.field("logdet", logdet);
-        let entry = |(item, error): &(usize, Error)| json!({ "item": item, "error_kind": Failure::from(error.clone()).code(), "pivot": error.pivot() });
-        summary.line("failed items", failures.len());
-        summary.field("failures", failures.iter().map(entry).collect::<Value>());
+        list_failures(failures, summary);
         summary.field("doubtful", doubtful);
     }
 
     /// A failure if any item failed.
     pub fn verdict(&self, matrix: &Description) -> Result<()> {
-        let Some((_, first)) = self.failures.first() else { return Ok(()) };
-        let (mut failure, failed, count) =
-            (matrix.explain(first.clone()), self.failures.len(), self.logdet.len());
-        failure.message = format!(
-            "{failed} of {count} items failed, and their results are NaN; the first, counting from 0: {}",
-            failure.message
-        );
-        Err(failure)
+        verdict(self.failures, self.logdet.len(), matrix)
     }
+}
+
+pub fn list_failures(failures: &[(usize, Error)], summary: &mut Summary) {
+    let entry = |(item, error): &(usize, Error)| json!({ "item": item, "error_kind": Failure::from(error.clone()).code(), "pivot": error.pivot() });
+    summary.line("failed items", failures.len());
+    summary.field("failures", failures.iter().map(entry).collect::<Value>());
+}
+
+/// A failure if any of `count` items failed.
+pub fn verdict(failures: &[(usize, Error)], count: usize, matrix: &Description) -> Result<()> {
+    let Some((_, first)) = failures.first() else { return Ok(()) };
+    let mut failure = matrix.explain(first.clone());
+    failure.message = format!(
+        "{} of {count} items failed, and their results are NaN; the first, counting from 0: {}",
+        failures.len(),
+        failure.message
+    );
+    Err(failure)
 }

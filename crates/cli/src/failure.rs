@@ -24,7 +24,10 @@ impl Failure {
     /// 1 when the mathematics failed; 2 for bad usage, input or environment.
     pub fn status(&self) -> u8 {
         match self.kind {
-            ErrorKind::NotPositiveDefinite | ErrorKind::Singular | ErrorKind::Inaccurate => 1,
+            ErrorKind::NotPositiveDefinite
+            | ErrorKind::Singular
+            | ErrorKind::Inaccurate
+            | ErrorKind::NotConverged => 1,
             _ => 2,
         }
     }
@@ -37,6 +40,7 @@ impl Failure {
             ErrorKind::NotHermitian => "not_hermitian",
             ErrorKind::NotFinite => "not_finite",
             ErrorKind::Inaccurate => "inaccurate",
+            ErrorKind::NotConverged => "not_converged",
             ErrorKind::InvalidArgument => "invalid_argument",
             ErrorKind::File => "file",
             ErrorKind::OutOfMemory => "out_of_memory",

@@ -5,7 +5,7 @@ use std::path::Path;
 use ferrolve::io::Source;
 use ferrolve::{Dtype, Error, ErrorKind, Matrix, Scalar, SparseMatrix};
 
-use crate::args::Factoring;
+use crate::args::{Factoring, Triangle};
 use crate::failure::{Failure, Result};
 use crate::summary::Summary;
 use crate::triangle;
@@ -23,7 +23,7 @@ impl Input {
         match input.source.batch_shape() {
             None => Ok(input),
             Some(_) => Err(Failure::invalid(format!(
-                "{}: the shape {} is that of a batch, which only `factor --batch` and `solve --batch` take",
+                "{}: the shape {} is that of a batch, which only `factor`, `solve` and `eig` take, with --batch",
                 input.name,
                 input.spelled_shape()
             ))),
@@ -99,9 +99,13 @@ impl Input {
     }
 
     /// Reads a matrix, or a stack of them, that is to be factored, with both triangles.
-    pub fn read_square<T: Scalar>(self, factoring: &Factoring, summary: &mut Summary) -> Result<Matrix<T>> {
+    pub fn read_square<T: Scalar>(
+        self,
+        triangle: Option<Triangle>,
+        summary: &mut Summary,
+    ) -> Result<Matrix<T>> {
         let mut a = self.read(summary)?;
-        if let Some(given) = factoring.triangle {
+        if let Some(given) = triangle {
             summary.stage("read", "mirroring the triangle", || triangle::complete(&mut a, given))?;
         }
         Ok(a)

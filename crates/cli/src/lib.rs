@@ -18,6 +18,7 @@ mod preview;
 mod progress;
 mod scalar;
 mod size;
+mod spectrum;
 mod summary;
 mod triangle;
 

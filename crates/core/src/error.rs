@@ -29,6 +29,8 @@ pub enum ErrorKind {
     DeviceFailure,
     /// A pivot is exactly zero; [`Error::pivot`] says which.
     Singular,
+    /// An iteration reached its limit before its tolerance.
+    NotConverged,
 }
 
 /// A failure, with a message that names the operation, the cause and, where there is one, the remedy.

@@ -89,6 +89,9 @@ pub trait Scalar:
     /// This type, as a value.
     const DTYPE: Dtype;
 
+    /// The type of its real part: `f32` or `f64`.
+    type Real: Scalar<Real = Self::Real> + PartialOrd + Into<f64>;
+
     /// The type of the same kind that is made of `f32`.
     #[doc(hidden)]
     type Single: Scalar;
@@ -125,6 +128,7 @@ macro_rules! real_and_complex {
         impl sealed::Sealed for $real {}
         impl Scalar for $real {
             const DTYPE: Dtype = Dtype::$real_dtype;
+            type Real = $real;
             type Single = f32;
             #[inline]
             fn from_c64(value: c64) -> Self {
@@ -143,6 +147,7 @@ macro_rules! real_and_complex {
         impl sealed::Sealed for Complex<$real> {}
         impl Scalar for Complex<$real> {
             const DTYPE: Dtype = Dtype::$complex_dtype;
+            type Real = $real;
             type Single = c32;
             #[inline]
             fn from_c64(value: c64) -> Self {

@@ -223,6 +223,15 @@ impl<'a, T: Scalar, S> ViewMut<'a, T, S> {
         Self::over(self.view.diagonal())
     }
 
+    /// The real part of each entry.
+    pub fn real_parts(self) -> ViewMut<'a, T::Real, S> {
+        let (View { origin, layout, .. }, parts) =
+            (self.view, (size_of::<T>() / size_of::<T::Real>()) as isize);
+        let layout =
+            Layout { row_stride: layout.row_stride * parts, col_stride: layout.col_stride * parts, ..layout };
+        ViewMut::over(View { origin: origin.cast(), layout, conjugated: false, borrow: PhantomData })
+    }
+
     /// The start of one contiguous column, as a matrix. Panics when the column is too short.
     pub fn reshaped(self, rows: usize, cols: usize, order: Order) -> Self {
         assert!(self.cols() == 1 && self.layout().row_stride == 1 && rows * cols <= self.rows());

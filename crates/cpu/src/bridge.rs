@@ -1,7 +1,11 @@
 //! Our views as faer's, and faer's generics instantiated once, here.
 
+use std::mem::MaybeUninit;
+use std::ptr;
+
+use faer::dyn_stack::{MemStack, StackReq};
 use faer::{Conj, MatMut, MatRef, Par};
-use ferrolve_core::{Scalar, View, ViewMut};
+use ferrolve_core::{Result, Scalar, View, ViewMut, memory};
 
 /// Defines a function over any `Scalar` whose body is compiled in this crate, once for each of the
 /// four types. A plain generic function would compile faer again in every crate that calls it.
@@ -66,8 +70,23 @@ pub fn column<'a, T: Scalar>(a: &'a mut ViewMut<'_, T>, col: usize) -> &'a mut [
         .as_slice_mut()
 }
 
+/// A workspace of faer's that is as large as matrices are, and so is refused like them if it cannot fit.
+pub struct Scratch(Vec<f64>);
+
+impl Scratch {
+    pub fn new(needs: StackReq) -> Result<Self> {
+        let words = needs.unaligned_bytes_required().div_ceil(size_of::<f64>());
+        memory::zeros(words as u128, format_args!("the workspace")).map(Self)
+    }
+
+    pub fn stack(&mut self) -> &mut MemStack {
+        // SAFETY: faer writes only numbers there, and the contents are never read from here.
+        MemStack::new_any(unsafe { &mut *(ptr::from_mut(&mut self.0[..]) as *mut [MaybeUninit<f64>]) })
+    }
+}
+
 /// One of faer's real numbers.
-pub fn widened<T: Scalar + faer::traits::ComplexField>(real: T::Real) -> f64 {
+pub fn widened<T: Scalar + faer::traits::ComplexField>(real: faer::traits::Real<T>) -> f64 {
     T::from_real_impl(&real).to_c64().re
 }
 

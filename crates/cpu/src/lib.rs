@@ -5,8 +5,10 @@
 mod batch;
 mod bridge;
 mod cholesky;
+mod eigen;
 mod general;
 mod hermitian;
+mod jacobi;
 mod ldl;
 mod lu;
 mod product;
@@ -17,10 +19,11 @@ mod strips;
 mod triangular;
 mod underflow;
 
+pub use eigen::{Reflectors, tridiagonal_pairs};
 use ferrolve_core::kernels::Backend;
 use ferrolve_core::{Host, HostMatrix, Order, Part, Result, Scalar, View, ViewMut};
 pub use general::is_surely_finite;
-pub use singular::left_singular;
+pub use singular::{Singular, left_singular};
 
 /// The CPU, with the threads of the current rayon pool.
 #[derive(Clone, Copy, Debug, Default)]

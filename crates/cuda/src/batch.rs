@@ -12,7 +12,7 @@ use crate::memory::Allocation;
 
 /// The twin of `Items` in `batch/items.cuh`.
 #[repr(C)]
-struct ItemsArgument {
+pub(crate) struct ItemsArgument {
     first: MatrixArgument,
     step: i64,
     count: i64,
@@ -21,7 +21,7 @@ struct ItemsArgument {
 impl Argument for ItemsArgument {}
 
 impl ItemsArgument {
-    fn new<T: Scalar>(items: Items<'_, T, OnGpu>, part: Part) -> Result<Self> {
+    pub fn new<T: Scalar>(items: Items<'_, T, OnGpu>, part: Part) -> Result<Self> {
         let first = MatrixArgument::part(items.first(), part)?;
         Ok(Self { first, step: items.step() as i64, count: items.count() as i64 })
     }

@@ -5,6 +5,8 @@ use std::fmt::{self, Display};
 use ferrolve_core::kernels::Precision;
 use ferrolve_core::{Dtype, Order, Scalar};
 
+use crate::spectral::Spectral;
+
 /// Threads of a block that compute.
 pub const WORKERS: usize = 256;
 /// The side of the squares that `matrix/*.cu` work on.
@@ -218,6 +220,7 @@ pub enum Routine {
     Trace,
     MoveRows,
     MultiplyBlocks,
+    Spectral(Spectral),
 }
 
 /// One compiled module: a routine for one scalar type.
@@ -240,6 +243,7 @@ impl Kernel {
             routines.extend([CopyItems, LogdetItems, SolveItems, Medium, Tiled { narrow: false }]);
             routines.extend([Rescale, Norms, Few, Combine, Trace, MoveRows, MultiplyBlocks]);
             routines.extend([self::Leaf::Lu, self::Leaf::Qr, self::Leaf::Ldl].map(Leaf));
+            routines.extend(self::Spectral::all(dtype).map(Spectral));
             routines.extend(dtype.is_single().then_some(Balance));
             if !dtype.is_complex() {
                 let product = Product { operands: Operands::Direct, conjugated: true, narrow: true };
@@ -307,6 +311,7 @@ impl Kernel {
             Routine::Trace => "lu/trace.cu",
             Routine::MoveRows => "lu/move_rows.cu",
             Routine::MultiplyBlocks => "ldl/multiply_blocks.cu",
+            Routine::Spectral(step) => step.file(),
         }
     }
 
@@ -334,6 +339,7 @@ impl Kernel {
             // With its courier, that makes 16 warps. One more would cost each a quarter of its registers.
             Routine::Leaf(Leaf::Lu) => 2 * WORKERS - 32,
             Routine::Leaf(_) => 2 * WORKERS,
+            Routine::Spectral(step) => step.workers(),
             _ => WORKERS,
         }
     }
@@ -367,7 +373,8 @@ impl Kernel {
         match self.routine {
             MultiplyVector(_) | RowSums(_) => 10 << 10,
             Tiled { narrow: true } | Product { narrow: true, .. } => (self.dtype.bytes() * 13) << 9,
-            Leaf(_) if target.is_hopper() => 227 << 10,
+            Leaf(_) | Spectral(self::Spectral::Items) if target.is_hopper() => 227 << 10,
+            Spectral(self::Spectral::Items) => PORTABLE_SHARED_BYTES,
             Product { .. } if is_large => 194 << 10,
             Panel(_) | Update(_) if is_large => 193 << 10,
             Panel(_) | Update(_) | Product { .. } | Tiled { .. } | Leaf(_) => PORTABLE_SHARED_BYTES,
@@ -421,6 +428,7 @@ impl Kernel {
                 constants.push(("RESIDENT", resident));
             }
             Tiled { .. } | Product { .. } => constants.push(("RESIDENT", 1)),
+            Spectral(step) => constants.extend(step.constants(self.dtype)),
             Balanced => constants.push(("SHARE", SHARE)),
             Diagonals(Segmenting { keeping, height, stack, one_list, generic, remainder }) => constants
                 .extend([

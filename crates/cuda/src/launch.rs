@@ -91,6 +91,14 @@ pub(crate) struct Function {
     is_cooperative: bool,
 }
 
+impl Function {
+    /// The same, launched with fewer threads and less shared memory than it may have.
+    pub fn shaped(self, threads: usize, shared_bytes: usize) -> Self {
+        assert!(threads <= self.threads as usize && shared_bytes <= self.shared_bytes as usize);
+        Self { threads: threads as u32, shared_bytes: shared_bytes as u32, ..self }
+    }
+}
+
 // SAFETY: the driver's handles may be used from any thread.
 unsafe impl Send for Function {}
 // SAFETY: as above.

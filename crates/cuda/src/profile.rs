@@ -123,6 +123,13 @@ impl Profile {
         self.slab_rows.map_or(measured, usize::from)
     }
 
+    /// The columns of a panel of the band reduction, and the sweeps of the chase that are multiplied out together. Larger
+    /// blocks make deeper products, but each costs more to prepare.
+    pub(crate) fn eigen_blocks(&self, n: usize) -> (usize, usize) {
+        let side = (4 * n.isqrt()).next_power_of_two().clamp(64, 512);
+        (side, side)
+    }
+
     /// Whether two rounds of Cholesky reduce this shape to its triangle sooner than reflections do.
     pub(crate) fn is_tall(&self, rows: usize, cols: usize) -> bool {
         cols > 0 && rows >= (8 * cols).max(4096)

@@ -5,7 +5,10 @@ use ferrolve_testkit::{Cases, Verdict, ensure, needs};
 use rayon::prelude::*;
 
 /// The kernels whose speed is the library's.
-const HOT: [&str; 19] = [
+const HOT: [&str; 22] = [
+    "chase",
+    "multiply_out",
+    "items",
     "lu_leaf",
     "qr_leaf",
     "ldl_leaf",

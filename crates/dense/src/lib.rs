@@ -5,6 +5,7 @@
 
 pub mod accuracy;
 pub mod cholesky;
+pub mod eigen;
 pub mod general;
 pub mod hermitian;
 pub mod ldl;
@@ -14,4 +15,5 @@ mod norm;
 pub mod qr;
 pub mod refine;
 pub mod regression;
+pub mod svd;
 pub mod triangular;

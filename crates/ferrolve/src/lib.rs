@@ -33,6 +33,7 @@ mod refine;
 mod report;
 mod solve;
 pub mod sparse;
+mod spectral;
 pub mod tuning;
 mod workspace;
 
@@ -43,6 +44,7 @@ pub use device::Device;
 pub use environment::{Environment, GpuInfo, NvrtcInfo};
 pub use ferrolve_core::kernels::{Precision, Symmetry};
 pub use ferrolve_core::{Dtype, Error, ErrorKind, Order, Result, Scalar, Triangle, c32, c64};
+pub use ferrolve_dense::eigen::jacobi::Convergence;
 pub use ferrolve_dense::general::Determinant;
 pub use ferrolve_dense::ldl::Inertia;
 pub use general::{
@@ -53,6 +55,7 @@ pub use refine::{CheapFactor, Refine, Refinement};
 pub use report::{Method, Report, Warning};
 pub use solve::{Solution, SolveOptions};
 pub use sparse::{Operator, OperatorOptions, SparseMatrix};
+pub use spectral::{Eigh, EighBatch, EighOptions, JacobiOptions, Svd, SvdOptions};
 pub use workspace::Workspace;
 
 /// The manual's snippets run as doctests.
@@ -67,3 +70,7 @@ struct SparseManual;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/general.md")]
 struct GeneralManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/eigen.md")]
+struct EigenManual;

@@ -1,11 +1,13 @@
 //! The back ends behind one face: bringing a user's matrix to one, and its results back.
 
-use ferrolve_core::kernels::{BatchKernels, Buffer, Held, LdlKernels, LuKernels, QrKernels};
+use ferrolve_core::kernels::{BatchKernels, Buffer, Held, JacobiKernels, LdlKernels, LuKernels, QrKernels};
 use ferrolve_core::{Host, HostMatrix, Part, View, ViewMut};
 use ferrolve_cpu::Cpu;
 use ferrolve_cuda::{DeviceMatrix, Gpu, Leaf, OnGpu};
+use ferrolve_dense::eigen::{Eigensolver, TwoStage};
 
 use crate::matrix::{Exclusive, Shared, Storage};
+use crate::spectral::ByFaer;
 use crate::tuning::Profile;
 use crate::{Dtype, Error, Matrix, MatrixMut, MatrixRef, Method, Order, Result, Scalar};
 
@@ -54,14 +56,19 @@ type FoundShared<'a, T, S> = Found<View<'a, T, S>, View<'a, T>>;
 type FoundExclusive<'a, T, S> = Found<ViewMut<'a, T, S>, ViewMut<'a, T>>;
 
 /// A back end, as the public API uses it.
-pub(crate) trait Home: LdlKernels + LuKernels + QrKernels + BatchKernels + Sized {
+pub(crate) trait Home:
+    LdlKernels + LuKernels + QrKernels + BatchKernels + JacobiKernels + Sized
+{
+    /// How it finds eigenvalues and singular values.
+    type Eigensolver: Eigensolver<Self>;
+
     /// Its name in reports.
     fn name(&self) -> String;
 
     /// The same back end, with the block sizes that the user's profile has for this order.
     fn tuned(&self, dtype: Dtype, n: usize) -> Self;
 
-    /// Gets ready for LU, LDL or QR, and says in words what will do their arithmetic.
+    /// Gets ready for any method but Cholesky, and says in words what will do its arithmetic.
     fn prepare(&self, method: Method, dtype: Dtype) -> Result<&'static str>;
 
     /// The order from which an LU in single precision saves more than refining a few columns costs.
@@ -155,6 +162,8 @@ fn elsewhere(matrix: Gpu, work: &str) -> Error {
 }
 
 impl Home for Cpu {
+    type Eigensolver = ByFaer;
+
     fn name(&self) -> String {
         "cpu".into()
     }
@@ -164,7 +173,11 @@ impl Home for Cpu {
     }
 
     fn prepare(&self, method: Method, _: Dtype) -> Result<&'static str> {
-        Ok(if method == Method::Lu { "faer, SIMD" } else { "panels on faer's products, SIMD" })
+        Ok(match method {
+            Method::Ldl | Method::Qr => "panels on faer's products, SIMD",
+            Method::Jacobi => "rotations, SIMD",
+            _ => "faer, SIMD",
+        })
     }
 
     fn refines_lu_from(&self) -> usize {
@@ -191,6 +204,8 @@ impl Home for Cpu {
 }
 
 impl Home for Gpu {
+    type Eigensolver = TwoStage;
+
     fn name(&self) -> String {
         format!("{self:?}")
     }
@@ -208,6 +223,8 @@ impl Home for Gpu {
         let leaf = match method {
             Method::Lu => Leaf::Lu,
             Method::Ldl => Leaf::Ldl,
+            Method::Jacobi => return Ok("rotations"),
+            Method::Tridiagonal | Method::Svd => self.prepare_eigen(dtype).map(|()| Leaf::Qr)?,
             _ => Leaf::Qr,
         };
         self.prepare_general(leaf, dtype).map(|()| self.product_kernels(dtype))

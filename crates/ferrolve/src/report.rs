@@ -7,7 +7,7 @@ use ferrolve_dense::accuracy::Roundoff;
 
 use crate::{Dtype, Precision, Refinement, Schedule};
 
-/// A way to solve a linear system.
+/// A way to solve a linear system, or to find a spectrum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Method {
@@ -19,6 +19,12 @@ pub enum Method {
     Lu,
     /// A = Q R, for any.
     Qr,
+    /// A = V Λ Vᴴ, by way of a tridiagonal matrix.
+    Tridiagonal,
+    /// The same by Jacobi's rotations.
+    Jacobi,
+    /// A = U Σ Vᴴ.
+    Svd,
 }
 
 impl Display for Method {
@@ -28,6 +34,9 @@ impl Display for Method {
             Self::Ldl => "ldl",
             Self::Lu => "lu",
             Self::Qr => "qr",
+            Self::Tridiagonal => "tridiagonal",
+            Self::Jacobi => "jacobi",
+            Self::Svd => "svd",
         })
     }
 }
@@ -119,6 +128,8 @@ pub struct Report {
     pub time: Duration,
     /// For a checked solve: the largest ‖b − A x‖₁ / (‖A‖₁ ‖x‖₁ + ‖b‖₁) over the right-hand sides, from above,
     /// of the [scaled](Self::condition) system. For least squares: ‖Aᴴ (b − A x)‖₂ / (‖A‖₂ (‖A‖₂ ‖x‖₂ + ‖b‖₂)).
+    /// For eigenvectors or singular vectors: the largest of ‖(A V − U Σ) x‖₂ / ‖A‖_F, ‖(I − Uᴴ U) x‖₂ and the same for V, with
+    /// one x of length 1 that has no structure.
     pub backward_error: Option<f64>,
     /// The estimated condition number after scaling, if it was computed. Cholesky scales to a unit diagonal, and
     /// other square systems to rows and columns whose largest entries are near 1; these are in the 1-norm. QR and

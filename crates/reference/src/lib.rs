@@ -6,8 +6,10 @@
 
 mod batch;
 mod cholesky;
+mod eigen;
 mod general;
 mod hermitian;
+mod jacobi;
 mod ldl;
 mod link;
 mod lu;

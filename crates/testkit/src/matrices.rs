@@ -140,8 +140,8 @@ impl Family {
     }
 }
 
-/// Qᴴ A Q for a Hermitian A, where Q is enough rounds of random plane rotations to be dense.
-fn mixed(a: &Wide, dtype: Dtype) -> Wide {
+/// Qᴴ Aᴴ Q for a square A, where Q is enough rounds of random plane rotations to be dense.
+pub fn mixed(a: &Wide, dtype: Dtype) -> Wide {
     let n = a.nrows();
     let times_q = |mut a: Wide| {
         let (mut rng, mut columns) = (Random(3), Vec::from_iter(0..n));

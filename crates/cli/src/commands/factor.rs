@@ -92,7 +92,7 @@ fn compute<T: Scalar>(
 
 fn factor<T: Scalar>(args: &Factor, device: &Device, a: Input, summary: &mut Summary) -> Result<()> {
     let matrix = a.describe::<T>();
-    let a = a.read_square::<T>(&args.factoring, summary)?;
+    let a = a.read_square::<T>(args.factoring.triangle, summary)?;
     let Findings { report, determinant, inertia } =
         compute(args, device, a, summary).map_err(|error| matrix.explain(error))?;
 

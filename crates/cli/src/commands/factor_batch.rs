@@ -26,7 +26,7 @@ fn cholesky<T: Scalar>(
 ) -> Result<()> {
     let matrix = a.describe::<T>().batch_of(batch.count);
     let shape = a.source.batch_shape().map_or_else(|| vec![a.source.rows(), batch.n], Vec::from);
-    let a = a.read_square::<T>(&args.factoring, summary)?;
+    let a = a.read_square::<T>(args.factoring.triangle, summary)?;
     let factors = summary
         .stage("factor", "factoring", || device.cholesky_batch_with(&a, &BatchOptions::new().checked()))
         .map_err(|error| matrix.explain(error))?;

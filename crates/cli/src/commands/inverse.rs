@@ -70,7 +70,7 @@ fn diagonal<T: Scalar>(a: &Matrix<T>) -> Vec<T> {
 
 fn invert<T: Scalar>(args: &Inverse, device: &Device, a: Input, summary: &mut Summary) -> Result<()> {
     let matrix = a.describe::<T>();
-    let mut a = a.read_square::<T>(&args.factoring, summary)?;
+    let mut a = a.read_square::<T>(args.factoring.triangle, summary)?;
     let (kept, may_change) = (diagonal(&a), args.method == SolveMethod::Auto && !args.factoring.jitter);
     let outcome = match args.method {
         SolveMethod::Auto | SolveMethod::Cholesky => by_cholesky(args, device, &mut a, summary)?,

@@ -5,6 +5,7 @@
 
 mod convert;
 mod doctor;
+mod eig;
 mod factor;
 mod factor_batch;
 mod fit;
@@ -14,6 +15,7 @@ mod lstsq;
 mod solve;
 mod solve_batch;
 mod spmv;
+mod svd;
 mod tune;
 
 use crate::args::{Cli, Command, Factor, FactorMethod, Solve, SolveMethod};
@@ -43,6 +45,8 @@ pub fn run(Cli { command, common }: &Cli, summary: &mut Summary) -> Result<()> {
         Command::Inverse(args) => inverse::run(args, &device?, common.dtype, summary),
         Command::Lstsq(args) => lstsq::run(args, &device?, common.dtype, summary),
         Command::Fit(args) => fit::run(args, &device?, common.dtype, summary),
+        Command::Eig(args) => eig::run(args, &device?, common.dtype, summary),
+        Command::Svd(args) => svd::run(args, &device?, common.dtype, summary),
         Command::Spmv(args) => spmv::run(args, &device?, common.dtype, summary),
         Command::Inspect(args) => inspect::run(args, &device?, common.dtype, summary),
         Command::Tune(args) => tune::run(args, &device?, common.dtype, summary),

@@ -31,7 +31,7 @@ fn solve<T: Scalar>(args: &Solve, device: &Device, system: System, summary: &mut
     let (matrix, b_name) = (a.describe::<T>(), b.as_ref().map(|b| b.name.clone()));
     // B is the smaller, so a fault in it is found sooner this way round.
     let b = b.map(|b| b.read::<T>(summary)).transpose()?;
-    let a = a.read_square::<T>(&args.factoring, summary)?;
+    let a = a.read_square::<T>(args.factoring.triangle, summary)?;
     let b = b.map_or_else(|| summary.stage("read", "forming A·1", || ones::right_hand_side(&a)), Ok)?;
     let b = form.columns(&b);
 

@@ -88,7 +88,7 @@ fn solve<T: Scalar>(
     let (sides, matrix) = (Sides::of(b.as_ref(), batch)?, a.describe::<T>().batch_of(batch.count));
     let b_name = b.as_ref().map(|b| format!("{}, {}", b.name, b.spelled_shape()));
     let b = b.map(|b| b.read::<T>(summary)).transpose()?;
-    let a = a.read_square::<T>(&args.factoring, summary)?;
+    let a = a.read_square::<T>(args.factoring.triangle, summary)?;
     let b = summary.stage("read", "forming the right-hand sides", || {
         b.map_or_else(|| ones::right_hand_side(&a), |b| sides.stack(b))
     })?;

@@ -13,4 +13,5 @@ mod matrices;
 mod options;
 mod solve;
 mod sparse;
+mod spectral;
 mod usage;

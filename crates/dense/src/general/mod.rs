@@ -2,6 +2,7 @@
 
 pub mod blocks;
 mod determinant;
+pub(crate) mod even;
 pub(crate) mod gram;
 mod mixer;
 pub mod permutation;

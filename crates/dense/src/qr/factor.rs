@@ -8,7 +8,7 @@ use crate::general::blocks;
 use crate::triangular::{Form, middle};
 
 /// Factors a panel that is at least as tall as it is wide, and fills in its V and T, which start as zeros.
-fn factor_panel<K: QrKernels, T: Scalar>(
+pub fn factor_panel<K: QrKernels, T: Scalar>(
     kernels: &K,
     [a, v, t]: [ViewMut<'_, T, K::Space>; 3],
 ) -> Result<()> {

@@ -1,13 +1,16 @@
 //! A = Q R, and what can be done with it.
 
 mod factor;
-mod reflectors;
+mod orthonormal;
+pub(crate) mod reflectors;
 mod tall;
 
 use std::ops::Range;
 
+pub(crate) use factor::factor_panel;
 use ferrolve_core::kernels::{Buffer, Held, Norm, QrKernels};
 use ferrolve_core::{Error, ErrorKind, Part, Result, Scalar, View, ViewMut};
+pub(crate) use orthonormal::orthonormalized;
 pub use tall::{Reduced, reduce};
 
 use crate::general::{Determinant, Factored, blocks, check_pivots};
@@ -31,6 +34,11 @@ impl<'a, K: QrKernels, T: Scalar> Qr<'a, K, T> {
     /// Factors the caller's matrix, whose columns are contiguous.
     pub fn in_place(kernels: &K, mut a: ViewMut<'a, T, K::Space>) -> Result<Self> {
         Ok(Self { t: factor::factor(kernels, a.reborrow())?, packed: Held::Borrowed(a.into_view()) })
+    }
+
+    /// From reflectors that were found elsewhere, and the T of each panel.
+    pub(crate) fn from_parts(packed: View<'a, T, K::Space>, t: K::Buffer<T>) -> Self {
+        Self { packed: Held::Borrowed(packed), t }
     }
 
     /// The number of reflectors, which is the lesser of the rows and the columns.

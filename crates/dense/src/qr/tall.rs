@@ -19,7 +19,7 @@ pub struct Reduced<K: QrKernels, T: Scalar> {
 }
 
 /// ‖G − I‖₁, for a Hermitian G that is given by its lower triangle.
-fn distance_from_identity<K: QrKernels, T: Scalar>(kernels: &K, g: View<'_, T, K::Space>) -> Result<f64> {
+pub fn distance_from_identity<K: QrKernels, T: Scalar>(kernels: &K, g: View<'_, T, K::Space>) -> Result<f64> {
     let mut whole = blocks::copy(kernels, g)?;
     kernels.mirror_lower(whole.view_mut())?;
     let sums = kernels.column_norms(whole.view(), None, Norm::One)?;

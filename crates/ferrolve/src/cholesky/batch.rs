@@ -41,7 +41,7 @@ impl BatchOptions {
 
 /// How a matrix is cut into square items.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Cut {
+pub(crate) struct Cut {
     pub n: usize,
     pub count: usize,
     pub arrangement: Arrangement,

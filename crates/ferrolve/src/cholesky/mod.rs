@@ -8,6 +8,7 @@ mod from_host;
 mod jitter;
 mod options;
 
+pub(crate) use batch::Cut;
 pub use batch::{BatchOptions, CholeskyBatch};
 pub use batch_checks::BatchSolution;
 pub use factor::Cholesky;

@@ -71,7 +71,7 @@ pub struct Ldl<'a, T: Scalar> {
     memory: PhantomData<&'a mut [T]>,
 }
 
-pub(super) fn part_of(triangle: Triangle) -> Part {
+pub(crate) fn part_of(triangle: Triangle) -> Part {
     if triangle == Triangle::Lower { Part::Lower } else { Part::Upper }
 }
 
@@ -87,7 +87,7 @@ fn check_finite<K: Home, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>, trian
 }
 
 /// The whole of the matrix that one triangle stands for.
-pub(super) fn completed<K: Home, T: Scalar>(
+pub(crate) fn completed<K: Home, T: Scalar>(
     kernels: &K,
     a: Held<'_, T, K>,
     triangle: Triangle,

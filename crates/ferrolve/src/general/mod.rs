@@ -12,6 +12,7 @@ use ferrolve_core::kernels::Norm;
 use ferrolve_dense::general;
 pub use fit::{Fit, FitOptions};
 pub use ldl::{Ldl, LdlOptions};
+pub(crate) use ldl::{completed, part_of};
 pub use least_squares::{LeastSquares, LeastSquaresOptions};
 pub use lu::{Lu, LuOptions};
 pub use qr::{Qr, QrOptions};
@@ -23,7 +24,7 @@ use crate::place::{Home, with_view};
 use crate::{Dtype, MatrixRef, Method, Precision, Report, Result, Scalar};
 
 /// Gets a back end ready for a method, and begins its report.
-fn begin<K: Home>(kernels: &K, method: Method, dtype: Dtype) -> Result<Report> {
+pub(crate) fn begin<K: Home>(kernels: &K, method: Method, dtype: Dtype) -> Result<Report> {
     Ok(Report { method, ..Report::new(kernels.name(), Precision::Full, kernels.prepare(method, dtype)?) })
 }
 
@@ -53,6 +54,6 @@ fn check_finite<T: Scalar>(a: MatrixRef<'_, T>, what: &str) -> Result<()> {
 }
 
 /// What is not finite in A reaches its factors, so it is looked for only once those are refused.
-fn blaming<T: Scalar, R>(a: MatrixRef<'_, T>, outcome: Result<R>) -> Result<R> {
+pub(crate) fn blaming<T: Scalar, R>(a: MatrixRef<'_, T>, outcome: Result<R>) -> Result<R> {
     outcome.or_else(|error| check_finite(a, "the matrix").and(Err(error)))
 }

@@ -31,3 +31,4 @@ mod api;
 mod general;
 mod kernels;
 mod sparse;
+mod spectral;

@@ -1,30 +1,13 @@
 //! A sparse matrix as a picture: where its entries lie, beside how many each diagonal has.
 
-use std::path::Path;
-
-use ferrolve::{ErrorKind, Scalar, SparseMatrix, io};
-use plotters::coord::Shift;
+use ferrolve::{Scalar, SparseMatrix};
 use plotters::prelude::*;
 
-use crate::failure::{Failure, Result};
+use super::{Area, Drawn, FONT, INK, frame, page};
+use crate::failure::Result;
 
 /// The most cells along a side of the pattern, and the most bars, so the file's size has a bound.
 const CELLS: usize = 200;
-const INK: RGBColor = RGBColor(0, 82, 147);
-const FONT: &str = "sans-serif";
-
-type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-type Drawn = Result<(), DrawingAreaErrorKind<std::io::Error>>;
-
-pub fn check_output(path: &Path) -> Result<()> {
-    if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg")) {
-        return Err(Failure::invalid(format!(
-            "{}: a plot is an SVG file; end its name in .svg",
-            path.display()
-        )));
-    }
-    Ok(io::check_bytes_output(path)?)
-}
 
 /// Entries counted in square cells, and in runs of diagonals.
 struct Counts {
@@ -96,32 +79,9 @@ impl Counts {
     }
 }
 
-fn frame<'a, 'b>(area: &'a Area<'b>, title: &str) -> ChartBuilder<'a, 'b, SVGBackend<'b>> {
-    let mut builder = ChartBuilder::on(area);
-    builder
-        .caption(title, (FONT, 18))
-        .margin(15)
-        .margin_right(35)
-        .x_label_area_size(45)
-        .y_label_area_size(90);
-    builder
-}
-
 /// The text of an SVG file.
 pub fn sparsity<T: Scalar>(name: &str, a: &SparseMatrix<T>) -> Result<String> {
-    // The back end escapes markup, but XML has no way to hold a control character.
-    let name = name
-        .replace(|letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}'), "\u{fffd}");
-    let (counts, mut svg) = (Counts::of(a), String::new());
-    let mut draw = || -> Drawn {
-        let page = SVGBackend::with_string(&mut svg, (1120, 560)).into_drawing_area();
-        page.fill(&WHITE)?;
-        let title = format!("{name}: {} x {}, {} entries", a.rows(), a.cols(), a.nnz());
-        let (left, right) = page.margin(10, 0, 0, 0).titled(&title, (FONT, 22))?.split_horizontally(560);
-        counts.draw_pattern(&left)?;
-        counts.draw_histogram(&right)?;
-        page.present()
-    };
-    draw().map_err(|error| Failure::new(ErrorKind::File, format!("the plot could not be drawn: {error}")))?;
-    Ok(svg)
+    let (title, counts) =
+        (format!("{name}: {} x {}, {} entries", a.rows(), a.cols(), a.nnz()), Counts::of(a));
+    page(&title, &|left, right| counts.draw_pattern(left).and_then(|()| counts.draw_histogram(right)))
 }

@@ -1,0 +1,236 @@
+//! Launches the kernels of `kernels/eigen`.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use ferrolve_core::kernels::{
+    Backend, Buffer, EigenKernels, EigenSizes, JacobiKernels, MergeColumn, MergeRow, Outcome, Pole, Root,
+    Tridiagonal, rounds,
+};
+use ferrolve_core::{Dtype, Items, ItemsMut, Layout, Order, Part, Result, Scalar, View, ViewMut};
+
+use crate::batch::ItemsArgument;
+use crate::catalog::{Kernel, Routine, WORKERS};
+use crate::context::{Gpu, OnGpu};
+use crate::launch::MatrixArgument;
+use crate::memory::DeviceMatrix;
+use crate::spectral::{BISECTING_LANES, ITEM_HEAD_BYTES, MERGE_RUN, Spectral, band};
+
+fn kernel(step: Spectral, dtype: Dtype) -> Kernel {
+    Kernel { routine: Routine::Spectral(step), dtype }
+}
+
+impl Gpu {
+    /// Compiles, side by side, what an eigendecomposition would otherwise compile one kernel at a time.
+    pub fn prepare_eigen(&self, dtype: Dtype) -> Result<()> {
+        use Spectral::*;
+        let real = if dtype.is_single() { Dtype::F32 } else { Dtype::F64 };
+        let steps =
+            [(Chase, dtype), (MultiplyOut, dtype), (Items, real), (Merge, real), (Secular, Dtype::F64)];
+        self.load(&steps.map(|(step, dtype)| kernel(step, dtype)))
+    }
+
+    /// A table whose fields are all `f64`.
+    fn upload_table<V: Pod>(&self, table: &[V]) -> Result<DeviceMatrix<f64>> {
+        self.upload(View::column(bytemuck::cast_slice(table)), Part::All)
+    }
+
+    /// The band of a lower triangle as `chase.cu` wants it: twice as deep, with each column from its diagonal down.
+    fn band_of<T: Scalar>(&self, a: View<'_, T, OnGpu>) -> Result<DeviceMatrix<T>> {
+        let (n, width, layout) = (a.rows(), band(T::DTYPE), a.layout());
+        let (mut band, whole) =
+            (self.zeros(2 * width, n + width, Order::ColumnMajor)?, n.saturating_sub(width));
+        let skewed = Layout { rows: width + 1, cols: whole, col_stride: layout.offset(1, 1), ..layout };
+        // SAFETY: entry (i, j) of this view is (i + j, j) of A, whose first columns have that many rows.
+        let skewed = unsafe { View::from_raw(a.origin(), skewed) };
+        self.copy(skewed, band.view_mut().block(0..width + 1, 0..whole), Part::All)?;
+        let straight =
+            Layout { rows: n - whole, cols: n - whole, row_stride: 1, col_stride: 2 * width as isize - 1 };
+        let origin = band.view_mut().split_cols(whole).1.origin();
+        // SAFETY: entry (i, j) of this one is (i − j, j) of the band's last columns, or above the diagonal, in the column before.
+        let corner = unsafe { ViewMut::from_raw(origin, straight) };
+        self.copy(a.block(whole..n, whole..n), corner, Part::Lower).map(|()| band)
+    }
+}
+
+impl EigenKernels for Gpu {
+    fn eigen_sizes(&self, dtype: Dtype, n: usize) -> EigenSizes {
+        let (panel, sweeps) = self.profile.eigen_blocks(n);
+        EigenSizes { band: band(dtype), panel, sweeps, leaf: 64 }
+    }
+
+    fn chase<T: Scalar>(&self, a: ViewMut<'_, T, OnGpu>) -> Result<Tridiagonal> {
+        let (n, band) = (a.rows(), self.band_of(a.view())?);
+        assert_eq!(n, a.cols());
+        let counters = self.allocate_filled((1 + n) * size_of::<i32>(), 0)?;
+        let reflectors = MatrixArgument::all(a.view().reversed().rows_reversed())?;
+        // More sweeps than this cannot run at once. Idle blocks would make others share a multiprocessor.
+        let blocks = n.div_ceil(band.view().rows()) + 2;
+        // SAFETY: the band and the counters are new, and of A the kernel writes only the upper triangle.
+        unsafe {
+            self.launch(
+                kernel(Spectral::Chase, T::DTYPE),
+                blocks,
+                [&band.memory.address, &reflectors, &counters.address],
+            )
+        }?;
+        let found = self.to_host(band.view().block(0..2, 0..n))?;
+        let row = |row: usize| found.as_slice().iter().skip(row).step_by(2).map(|entry| entry.to_c64().re);
+        Ok(Tridiagonal {
+            diagonal: row(0).collect(),
+            left: [0.0].into_iter().chain(row(1)).take(n).collect(),
+        })
+    }
+
+    fn multiply_out<T: Scalar>(
+        &self,
+        reflectors: View<'_, T, OnGpu>,
+        sweeps: usize,
+    ) -> Result<DeviceMatrix<T>> {
+        let (kernel, side) = (kernel(Spectral::MultiplyOut, T::DTYPE), 2 * sweeps);
+        let (threads, steps) = (kernel.threads(self.target), sweeps / band(T::DTYPE));
+        assert!(
+            reflectors.cols() <= sweeps && side.is_multiple_of(threads) && steps * band(T::DTYPE) == sweeps
+        );
+        let squares = self.allocate(reflectors.rows().div_ceil(sweeps) * side, side, Order::RowMajor)?;
+        let [from, to] = [reflectors, squares.view()].map(MatrixArgument::all);
+        // SAFETY: each thread has a column of a square, and those are new.
+        unsafe { self.launch(kernel, squares.view().rows() / threads, [&from?, &(steps as i32), &to?]) }
+            .map(|()| squares)
+    }
+
+    fn bisect(&self, t: &Tridiagonal, indices: Range<usize>, dtype: Dtype) -> Result<Vec<f64>> {
+        let rows: Vec<_> =
+            t.diagonal.iter().zip(&t.left).map(|(&diagonal, left)| [diagonal, left * left]).collect();
+        let (rows, values) =
+            (self.upload_table(&rows)?, self.allocate::<f64>(indices.len(), 1, Order::ColumnMajor)?);
+        // A few bits more than f32 has leave the rounding to it.
+        let (bound, coarseness) = (2.0 * t.norm() + 1.0, if dtype.is_single() { 26 } else { 0 });
+        let ([n, first, count], blocks) = (
+            [t.order(), indices.start, indices.len()].map(|n| n as i32),
+            (indices.len() * BISECTING_LANES).div_ceil(WORKERS),
+        );
+        // SAFETY: there are that many rows, and a place for each value.
+        unsafe {
+            self.launch(
+                kernel(Spectral::Bisect, Dtype::F64),
+                blocks,
+                [&rows.memory.address, &n, &bound, &coarseness, &first, &count, &values.memory.address],
+            )
+        }?;
+        Ok(self.to_host(values.view())?.into_vec())
+    }
+
+    fn solve_secular(&self, poles: &[Pole]) -> Result<Vec<Root>> {
+        let mut roots = vec![Root::zeroed(); poles.len()];
+        if poles.is_empty() {
+            return Ok(roots);
+        }
+        assert!(poles.iter().all(|pole| pole.first >= 0.0 && pole.end <= poles.len() as f64));
+        let (table, output) = (self.upload_table(poles)?, self.allocate_bytes(size_of_val(&*roots))?);
+        let (blocks, count) = ((32 * poles.len()).div_ceil(WORKERS), poles.len() as i32);
+        // SAFETY: each equation lies within the list, and each pole has a root.
+        unsafe {
+            for phase in 0..3 {
+                self.launch(
+                    kernel(Spectral::Secular, Dtype::F64),
+                    blocks,
+                    [&table.memory.address, &count, &output.address, &phase],
+                )?;
+            }
+            self.read(output.address, &mut roots)?;
+        }
+        Ok(roots)
+    }
+
+    fn write_merges<R: Scalar>(
+        &self,
+        rows: &[MergeRow],
+        columns: &[MergeColumn],
+        height: usize,
+        u: ViewMut<'_, R, OnGpu>,
+    ) -> Result<()> {
+        assert!(rows.len() == u.rows() && !R::DTYPE.is_complex());
+        let (blocks, count) =
+            (u.rows().div_ceil(WORKERS) * u.cols().div_ceil(MERGE_RUN), columns.len() as i32);
+        let (rows, columns, u) =
+            (self.upload_table(rows)?, self.upload_table(columns)?, MatrixArgument::all(u.view())?);
+        // SAFETY: the tables are that long, and the kernel writes only `u`, which is exclusive.
+        unsafe {
+            self.launch(
+                kernel(Spectral::Merge, R::DTYPE),
+                blocks,
+                [&rows.memory.address, &columns.memory.address, &count, &(height as i32), &u],
+            )
+        }
+    }
+
+    fn decompose_items<T: Scalar>(
+        &self,
+        a: Items<'_, T, OnGpu>,
+        mut values: ViewMut<'_, T::Real, OnGpu>,
+        vectors: ItemsMut<'_, T, OnGpu>,
+    ) -> Result<Vec<Outcome>> {
+        let (kernel, n, count, vectors) =
+            (kernel(Spectral::Items, T::DTYPE), a.first().rows(), a.count(), vectors.view());
+        assert!((1..=kernel.threads(self.target)).contains(&n) && a.first().cols() == n);
+        assert!(
+            values.layout() == Layout::contiguous(n, count, Order::ColumnMajor) && vectors.count() == count
+        );
+        assert!(vectors.first().cols() == 0 || [vectors.first().rows(), vectors.first().cols()] == [n; 2]);
+        let (lists, matrix) = (
+            ITEM_HEAD_BYTES + n * (4 * size_of::<T::Real>() + 2 * size_of::<T>()),
+            n * (n | 1) * size_of::<T>(),
+        );
+        let fits = lists + matrix <= kernel.shared_bytes(self.target);
+        let blocks =
+            count.min(if fits { i32::MAX as usize / 2 } else { 4 * self.properties().multiprocessors });
+        let (spill, output) = (
+            self.allocate_bytes(if fits { 0 } else { blocks * matrix })?,
+            self.allocate_bytes(count * size_of::<i32>())?,
+        );
+        let function =
+            self.function(kernel, "")?.shaped(n.next_multiple_of(32), lists + if fits { matrix } else { 0 });
+        let (a, vectors) = (ItemsArgument::new(a, Part::Lower)?, ItemsArgument::new(vectors, Part::All)?);
+        let mut outcomes = vec![0u32; count];
+        // SAFETY: the shapes agree, each block has its room, and all that the kernel writes is exclusive or new.
+        unsafe {
+            self.launch_function(
+                function,
+                blocks,
+                [&a, &(values.origin() as u64), &vectors, &output.address, &spill.address],
+            )?;
+            self.read(output.address, &mut outcomes)?;
+        }
+        let all = [Outcome::Found, Outcome::NotFinite, Outcome::NotConverged, Outcome::OutOfRange];
+        Ok(outcomes.into_iter().map(|outcome| all[outcome as usize]).collect())
+    }
+
+    /// A block takes time like n², however few items there are, and a lone matrix like n.
+    fn decomposes_at_once(&self, n: usize, count: usize) -> bool {
+        n <= kernel(Spectral::Items, Dtype::F64).threads(self.target)
+            && n * n <= count.saturating_mul(3000 + 30 * n)
+    }
+}
+
+impl JacobiKernels for Gpu {
+    fn sweep<T: Scalar>(&self, a: ViewMut<'_, T, OnGpu>, v: ViewMut<'_, T, OnGpu>) -> Result<()> {
+        let (n, kernel) = (a.rows(), kernel(Spectral::Jacobi, T::DTYPE));
+        assert!(a.cols() == n && v.cols() == n && [0, n].contains(&v.rows()));
+        let (pairs, rotations) = (n.div_ceil(2), self.allocate::<T>(4, n.div_ceil(2), Order::ColumnMajor)?);
+        let (a, v) = (MatrixArgument::all(a.view())?, MatrixArgument::all(v.view())?);
+        for round in 0..rounds(n) as i32 {
+            for (applies, columns) in [(0, 1), (1, pairs)] {
+                // SAFETY: each pair has a rotation, and the kernel writes only those and the two exclusive views.
+                unsafe {
+                    self.launch(
+                        kernel,
+                        pairs.div_ceil(WORKERS) * columns,
+                        [&a, &v, &round, &rotations.memory.address, &applies],
+                    )
+                }?;
+            }
+        }
+        Ok(())
+    }
+}
