@@ -1,8 +1,11 @@
 //! Times Ferrolve and its peers in one run, and checks what both computed.
 
+mod card;
 mod cholesky;
+mod contest;
 mod general;
 mod library;
+mod spectral;
 mod spmv;
 mod timing;
 mod training;
@@ -36,6 +39,8 @@ enum Command {
     Cholesky(cholesky::Arguments),
     /// LU, LDL, QR and least squares, beside cuSOLVER and faer.
     General(general::Arguments),
+    /// Eigenvalues and singular values, beside cuSOLVER and faer.
+    Spectral(spectral::Arguments),
     /// Sparse products, beside cuSPARSE and MKL.
     Spmv(spmv::Arguments),
     /// Time every sparse format on many matrices, for scripts/train-selector.
@@ -81,6 +86,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Cholesky(arguments) => cholesky::run(&arguments),
         Command::General(arguments) => general::run(&arguments),
+        Command::Spectral(arguments) => spectral::run(&arguments),
         Command::Spmv(arguments) => spmv::run(&arguments),
         Command::Collect(arguments) => training::run(&arguments),
     };

@@ -14,8 +14,9 @@ use faer::traits::ComplexField;
 use faer::{Auto, Col, Mat, Par};
 use ferrolve::{Device, Scalar};
 
-use super::problem::{Match, Problem, Run, Task};
+use super::problem::{Problem, Run, Task};
 use crate::Result;
+use crate::contest::Match;
 use crate::timing::seconds;
 
 const BUDGET: f64 = 3.0;

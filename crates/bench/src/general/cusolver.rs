@@ -4,9 +4,9 @@ use std::ptr;
 
 use ferrolve::{Dtype, Scalar};
 
-use super::gpu::{Card, Memory};
 use super::problem::{Run, Task};
 use crate::Result;
+use crate::card::{Card, Memory};
 use crate::library::{Handle, Vendor, call, code, lapack_prefix};
 
 const LOWER: i32 = 0;

@@ -10,11 +10,11 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use faer::traits::ComplexField;
 use ferrolve::{Dtype, Scalar};
-use serde_json::json;
 
-use self::gpu::Card;
-use self::problem::{Match, Problem, Task};
-use crate::{Result, machine, with_scalar, write_json};
+use self::problem::{Problem, Task};
+use crate::card::Card;
+use crate::contest::{Match, Table, dtype_named, expand};
+use crate::{Result, with_scalar};
 
 const GPU_SUITE: &str = "lu:f32:1024,4096,16384,32768 lu:f64:1024,4096,16384 lu:c32:8192 lu:c64:8192 \
     qr:f32:1024,4096,16384 qr:f64:1024,4096,16384 qr:c32:8192 qr:c64:8192 qr:f64:1048576x256 \
@@ -47,10 +47,7 @@ struct Case {
 fn parse(text: &str) -> Option<Vec<Case>> {
     let (stem, shapes) = text.rsplit_once(':')?;
     let (task, dtype) = stem.trim_start_matches("cpu:").split_once(':')?;
-    let task = Task::from_str(task, true).ok()?;
-    let dtype = [Dtype::F32, Dtype::F64, Dtype::C32, Dtype::C64]
-        .into_iter()
-        .find(|known| known.to_string() == dtype)?;
+    let (task, dtype) = (Task::from_str(task, true).ok()?, dtype_named(dtype)?);
     let case = |shape: &str| {
         let (name, (rows, cols)) =
             (format!("{stem}:{shape}"), shape.split_once('x').unwrap_or((shape, shape)));
@@ -75,42 +72,15 @@ fn passes(case: &Case, &Match { ours, peer, .. }: &Match) -> bool {
 }
 
 pub fn run(arguments: &Arguments) -> Result<bool> {
-    let words = arguments.cases.iter().flat_map(|word| match word.as_str() {
-        "gpu" => GPU_SUITE.split_whitespace(),
-        "cpu" => CPU_SUITE.split_whitespace(),
-        case => case.split_whitespace(),
-    });
-    let parsed =
-        words.map(|word| parse(word).ok_or_else(|| format!("`{word}` is not understood; see --help").into()));
-    let cases: Vec<Case> = parsed.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    let cases = expand(&arguments.cases, [GPU_SUITE, CPU_SUITE], parse)?;
     let card = cases.iter().any(|case| !case.on_cpu).then(Card::open).transpose()?;
-    println!(
-        "{}\n\n| case | peer | ours, ms | peer, ms | speed | our error | peer's error |\n|---|---|--:|--:|--:|--:|--:|",
-        machine()
-    );
-    let (mut all_passed, mut results) = (true, Vec::new());
+    let mut table = Table::begin();
     for case in &cases {
-        let matches = with_scalar!(case.dtype, measure(case, card.as_ref()))
-            .inspect_err(|error| println!("| {} | FAILED: {error} |", case.name));
-        all_passed &= matches.is_ok();
-        for outcome @ Match { against, ours, peer } in matches.unwrap_or_default() {
-            let passed = passes(case, &outcome);
-            println!(
-                "| {} | {against} | {:.2} | {:.2} | {:.2} | {:.1e} | {:.1e} |{}",
-                case.name,
-                ours.seconds * 1e3,
-                peer.seconds * 1e3,
-                peer.seconds / ours.seconds,
-                ours.error,
-                peer.error,
-                if passed { "" } else { " FAILED its check" }
-            );
-            results.push(json!({ "name": case.name, "against": against, "ours": ours, "peer": peer, "passed": passed }));
-            all_passed &= passed;
-        }
+        table.add(&case.name, with_scalar!(case.dtype, measure(case, card.as_ref())), |found| {
+            passes(case, found)
+        });
     }
-    write_json(arguments.json.as_deref(), results)?;
-    Ok(all_passed)
+    table.finish(arguments.json.as_deref())
 }
 
 #[cfg(test)]

@@ -4,9 +4,9 @@ use clap::ValueEnum;
 use faer::Mat;
 use ferrolve::{Device, LeastSquaresOptions, Matrix, MatrixRef, Method, Refine, Scalar, SolveOptions, c64};
 use rayon::prelude::*;
-use serde::Serialize;
 
 use crate::Result;
+use crate::contest::{Match, Score, noise};
 use crate::timing::medians;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -30,34 +30,11 @@ impl Task {
 /// The seconds of one run, and the solution that comes of it.
 pub type Run<T> = (f64, Vec<T>);
 
-#[derive(Clone, Copy, Serialize)]
-pub struct Score {
-    pub seconds: f64,
-    pub error: f64,
-}
-
-/// How we fared against one peer.
-#[derive(Clone, Copy)]
-pub struct Match {
-    pub against: &'static str,
-    pub ours: Score,
-    pub peer: Score,
-}
-
 /// A system without structure, Hermitian if the task needs that, which has an exact solution but for rounding.
 pub struct Problem<T> {
     pub task: Task,
     pub a: Mat<T>,
     pub b: Vec<T>,
-}
-
-/// Uniform between −1 and 1, in each part.
-fn noise(i: usize, j: usize) -> c64 {
-    let turn = |salt: u64| {
-        let z = ((i as u64) << 32 | j as u64).wrapping_add(salt).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        ((z ^ z >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 11) as f64 / (1u64 << 52) as f64 - 1.0
-    };
-    c64::new(turn(1), turn(1 << 62))
 }
 
 /// B − A X, by compensated sums. A plain sum of thousands of terms would be less accurate than the solutions are.
