@@ -14,6 +14,8 @@ enum Kind<K: QrKernels, T: Scalar> {
     /// M is wide. With its columns in `order`, it is factored as `echelon`, into Q₁ R₁; and (R₁ D)ᴴ as `qr`. D is
     /// C⁻¹ up to a factor.
     Rows { echelon: Qr<'static, K, T>, qr: Qr<'static, K, T>, order: Vec<usize>, d: Vec<f64> },
+    /// `inner` is that of M with its rows and columns scaled.
+    Scaled { inner: Box<Inverse<K, T>>, rows: Vec<f64>, cols: Vec<f64> },
 }
 
 /// The right inverse S of M for which x = C S c is shortest.
@@ -59,6 +61,11 @@ impl<K: QrKernels, T: Scalar> Inverse<K, T> {
         Ok(Self { kind: Kind::Rows { echelon, qr: Qr::new(kernels, columns)?, order, d }, scales })
     }
 
+    /// That of the matrix, with these `scales`, which became this one's when its rows and columns were scaled.
+    pub(super) fn unscaled(self, rows: Vec<f64>, cols: Vec<f64>, scales: Vec<f64>) -> Self {
+        Self { kind: Kind::Scaled { inner: Box::new(self), rows, cols }, scales }
+    }
+
     /// C.
     pub fn scales(&self) -> &[f64] {
         &self.scales
@@ -68,7 +75,7 @@ impl<K: QrKernels, T: Scalar> Inverse<K, T> {
     pub fn triangle(&self) -> Option<View<'_, T, K::Space>> {
         match &self.kind {
             Kind::Triangle(r) => Some(r.view()),
-            Kind::Rows { .. } => None,
+            _ => None,
         }
     }
 
@@ -86,6 +93,11 @@ impl<K: QrKernels, T: Scalar> Inverse<K, T> {
                 y = kernels.gather_rows(y.view(), &permutation::inverse(order))?;
                 kernels.scale(y.view_mut(), Some(d), None)?; //                                      D
             }
+            Kind::Scaled { inner, rows, cols } => {
+                kernels.scale(top.reborrow(), Some(rows), None)?;
+                y = inner.apply(kernels, top.view())?;
+                kernels.scale(y.view_mut(), Some(cols), None)?;
+            }
         }
         Ok(y)
     }
@@ -95,6 +107,7 @@ impl<K: QrKernels, T: Scalar> Inverse<K, T> {
         let rank = match &self.kind {
             Kind::Triangle(r) => r.view().rows(),
             Kind::Rows { qr, .. } => qr.count(),
+            Kind::Scaled { rows, .. } => rows.len(),
         };
         self.apply(kernels, blocks::identity(kernels, rank, rank)?.view())
     }

@@ -7,6 +7,8 @@ mod inverse;
 mod normal;
 mod rank;
 
+use std::ops::Range;
+
 use ferrolve_core::kernels::{Backend, Buffer, Held, Norm, Precision, QrKernels};
 use ferrolve_core::{Error, ErrorKind, HostMatrix, Result, Scalar, View};
 pub use inverse::Inverse;
@@ -47,22 +49,23 @@ pub struct Solved<K: QrKernels, T: Scalar> {
     pub inverse: Inverse<K, T>,
 }
 
-/// A and B, with each row times the root of its weight.
-pub fn weighted<'a, K: QrKernels, T: Scalar>(
+/// A and B, with each row times the root of its weight, and all times the power of two that is also returned.
+fn weighted<'a, K: QrKernels, T: Scalar>(
     kernels: &K,
     [a, b]: [Held<'a, T, K>; 2],
     weights: Option<&[f64]>,
-) -> Result<[Held<'a, T, K>; 2]> {
-    let Some(weights) = weights else { return Ok([a, b]) };
+) -> Result<([Held<'a, T, K>; 2], f64)> {
+    let Some(weights) = weights else { return Ok(([a, b], 1.0)) };
     // Reflectors keep light rows accurate if the heavy ones come first.
     let order = permutation::descending(weights);
-    let roots: Vec<f64> = order.iter().map(|&row| weights[row].sqrt()).collect();
+    let unit = normalizer(2.0 * largest(weights.iter().copied()).sqrt());
+    let roots: Vec<f64> = order.iter().map(|&row| weights[row].sqrt() * unit).collect();
     let copy = |m, what| {
         finite_norms(kernels, m, Norm::Max, what)?;
         let mut copy = kernels.gather_rows(m, &order)?;
         kernels.scale(copy.view_mut(), Some(&roots), None).map(|()| Held::Owned(copy))
     };
-    Ok([copy(a.view(), "the matrix")?, copy(b.view(), "the right-hand side")?])
+    Ok(([copy(a.view(), "the matrix")?, copy(b.view(), "the right-hand side")?], unit))
 }
 
 /// The matrix with the length of each column brought to between 1 and 2, and the powers of two that do so.
@@ -85,6 +88,40 @@ pub(crate) fn normalized<K: QrKernels, T: Scalar>(
 /// The right inverse, the spectrum, and the solution Y of the scaled problem.
 type Found<K, T> = (Inverse<K, T>, Spectrum, <K as Backend>::Buffer<T>);
 
+fn reduce_rows<K: QrKernels, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<Reduced<K, T>> {
+    qr::reduce(kernels, a.adjoint(), a.adjoint().block(0..a.cols(), 0..0))
+}
+
+/// The inverse of a wide Â of full rank. Its equations can all be met, so their units do not affect x. They do affect the
+/// rounding, and are evened out if that lowers the condition.
+fn of_independent_rows<K: QrKernels, T: Scalar>(
+    kernels: &K,
+    a: View<'_, T, K::Space>,
+    scales: Vec<f64>,
+    noise: f64,
+    spectrum: &mut Spectrum,
+) -> Result<Inverse<K, T>> {
+    /// The ratios of rows that are worth evening out, and that every type has the range for.
+    const UNEVEN: Range<f64> = 8.0..1e18;
+    let least = scales.iter().copied().fold(f64::INFINITY, f64::min);
+    let units: Vec<f64> = scales.iter().map(|scale| least / scale).collect();
+    let sizes = kernels.column_norms(a.transposed(), Some(&units), Norm::Max)?;
+    let top = largest(sizes.iter().copied());
+    let rows: Vec<f64> =
+        sizes.iter().map(|size| if *size > 0.0 { normalizer(size / top) } else { f64::INFINITY }).collect();
+    if UNEVEN.contains(&largest(rows.iter().copied())) {
+        let (even, cols) =
+            normalized(kernels, Held::Owned(kernels.convert::<T, T>(a, Some(&rows), None)?), "the matrix")?;
+        let condition = estimate(kernels, reduce_rows(kernels, even.view())?.r.view())?.condition;
+        if condition < spectrum.condition {
+            spectrum.condition = condition;
+            let both = scales.iter().zip(&cols).map(|(scale, col)| scale * col).collect();
+            return Ok(Inverse::of_rows(kernels, even.view(), both, noise)?.unscaled(rows, cols, scales));
+        }
+    }
+    Inverse::of_rows(kernels, a, scales, noise)
+}
+
 fn by_qr<K: QrKernels, T: Scalar>(
     kernels: &K,
     [a, b]: [View<'_, T, K::Space>; 2],
@@ -93,17 +130,13 @@ fn by_qr<K: QrKernels, T: Scalar>(
 ) -> Result<Found<K, T>> {
     // A square triangle T has the singular values of Â: Â = Q T if it is tall, and Tᴴ Qᴴ if it is wide.
     let is_tall = a.rows() >= a.cols();
-    let Reduced { r, c } = if is_tall {
-        qr::reduce(kernels, a, b)?
-    } else {
-        qr::reduce(kernels, a.adjoint(), a.adjoint().block(0..a.cols(), 0..0))?
-    };
-    let (spectrum, range) = rank::decide(kernels, r.view(), is_tall, tolerance, left_singular)?;
+    let Reduced { r, c } = if is_tall { qr::reduce(kernels, a, b)? } else { reduce_rows(kernels, a)? };
+    let (mut spectrum, range) = rank::decide(kernels, r.view(), is_tall, tolerance, left_singular)?;
     let (rows, rhs) = if is_tall { (r.view(), c.view()) } else { (a, b) };
     let noise = tolerance.min(default_tolerance(T::DTYPE, a.rows(), a.cols()));
     let (inverse, rhs) = match range {
         None if is_tall => (Inverse::of_triangle(r, scales), c),
-        None => (Inverse::of_rows(kernels, rows, scales, noise)?, blocks::copy(kernels, rhs)?),
+        None => (of_independent_rows(kernels, a, scales, noise, &mut spectrum)?, blocks::copy(kernels, b)?),
         // Only the equations along the leading left singular vectors are kept.
         Some(u) => {
             let kept = |m| blocks::product(kernels, u.view().adjoint(), m);
@@ -117,11 +150,18 @@ fn by_qr<K: QrKernels, T: Scalar>(
 /// Solves, and checks the answer.
 pub fn solve<K: QrKernels, T: Scalar>(
     kernels: &K,
-    [a, b]: [Held<'_, T, K>; 2],
+    given: [Held<'_, T, K>; 2],
+    weights: Option<&[f64]>,
     settings: Settings<T>,
 ) -> Result<Solved<K, T>> {
-    let (a, scales) = normalized(kernels, a, "the matrix")?;
-    let (b, lifts) = normalized(kernels, b, "the right-hand side")?;
+    let ([a, b], unit) = weighted(kernels, given, weights)?;
+    let (a, mut scales) = normalized(kernels, a, "the matrix")?;
+    let (b, mut lifts) = normalized(kernels, b, "the right-hand side")?;
+    scales.iter_mut().chain(&mut lifts).for_each(|scale| *scale *= unit);
+    if !scales.iter().chain(&lifts).all(|scale| scale.is_normal()) {
+        let message = "the weighted problem is too large or too small for f64; scale the weights";
+        return Err(Error::new(ErrorKind::Inaccurate, message));
+    }
     let problem @ [a, b] = [a.view(), b.view()];
     let (inverse, spectrum, y) = if settings.normal_equations {
         normal::solve(kernels, problem, scales)?

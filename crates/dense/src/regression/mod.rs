@@ -6,12 +6,14 @@
 mod double;
 
 use std::iter::successors;
+use std::ops::Range;
 
 use ferrolve_core::kernels::{Buffer, Held, Norm, QrKernels};
 use ferrolve_core::{Dtype, Error, ErrorKind, HostMatrix, Order, Part, Result, View};
 use rayon::prelude::*;
 
 use self::double::{Double, Triangle, dot};
+use crate::general::largest;
 use crate::general::scaling::normalizer;
 use crate::least_squares::{self, LeftSingular, Settings, Solved, default_tolerance};
 
@@ -59,7 +61,12 @@ impl Model<'_> {
 
     /// The number of rows that have weight.
     pub fn observations(&self) -> usize {
-        (0..self.response.len()).filter(|&row| self.weight(row) > 0.0).count()
+        self.observed(0..self.response.len()).count()
+    }
+
+    /// Those among some rows.
+    fn observed(&self, rows: Range<usize>) -> impl Iterator<Item = usize> {
+        rows.filter(|&row| self.weight(row) > 0.0)
     }
 
     fn weight(&self, row: usize) -> f64 {
@@ -86,7 +93,7 @@ impl Model<'_> {
         let rows = self.response.len();
         let part = |part: usize| {
             let (mut sums, mut terms) = (vec![Double::default(); len], Vec::new());
-            for row in part * rows / PARTS..(part + 1) * rows / PARTS {
+            for row in self.observed(part * rows / PARTS..(part + 1) * rows / PARTS) {
                 terms.clear();
                 terms.extend(self.row(row).zip(scales).map(|(term, &scale)| term * scale.into()));
                 add(&mut sums, row, self.weight(row).into(), &terms);
@@ -128,10 +135,8 @@ impl Model<'_> {
     /// The weighted squares of b: about its mean if there is an intercept, and otherwise about zero.
     fn variation(&self, lift: f64) -> Double {
         let pairs = || {
-            self.response
-                .iter()
-                .enumerate()
-                .map(|(row, b)| (Double::from(self.weight(row)), Double::from(b * lift)))
+            self.observed(0..self.response.len())
+                .map(|row| (Double::from(self.weight(row)), Double::from(self.response[row] * lift)))
         };
         let mean = pairs().map(|(w, b)| w * b).sum::<Double>() / pairs().map(|(w, _)| w).sum();
         let centre = if self.intercept { mean } else { Double::default() };
@@ -157,13 +162,12 @@ impl Model<'_> {
             );
             return Err(Error::new(ErrorKind::Inaccurate, message));
         }
-        let problem = least_squares::weighted(kernels, [a, b].map(Held::Owned), self.weights)?;
         let settings = Settings {
             tolerance: default_tolerance(Dtype::F64, rows, terms),
             normal_equations: false,
             left_singular,
         };
-        least_squares::solve(kernels, problem, settings)
+        least_squares::solve(kernels, [a, b].map(Held::Owned), self.weights, settings)
     }
 
     /// Fits at least one term to at least as many observations. It also gives the solution that it started from.
@@ -174,7 +178,8 @@ impl Model<'_> {
     ) -> Result<(Fitted, Solved<K, f64>)> {
         let plain = self.plain_solution(kernels, left_singular)?;
         let (terms, scales) = (self.terms(), plain.inverse.scales());
-        let lift = normalizer(self.response.iter().fold(0.0, |most, b| b.abs().max(most)));
+        let lift =
+            normalizer(largest(self.observed(0..self.response.len()).map(|row| self.response[row].abs())));
         let mut y: Vec<Double> =
             plain.x.as_slice().iter().zip(scales).map(|(x, scale)| (x / scale * lift).into()).collect();
 

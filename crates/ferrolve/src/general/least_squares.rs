@@ -202,8 +202,7 @@ impl<T: Scalar> Problem<'_, T> {
         let given = whitened.as_ref().map_or([a, b], |both| both.each_ref().map(Matrix::view));
         let staged = [kernels.stage(given[0], Part::All)?, kernels.stage(given[1], Part::All)?];
         let weights = if let Noise::Weights(weights) = self.noise { Some(weights) } else { None };
-        let solved =
-            least_squares::solve(kernels, least_squares::weighted(kernels, staged, weights)?, self.settings)?;
+        let solved = least_squares::solve(kernels, staged, weights, self.settings)?;
 
         judge(&mut report, &solved, self.observations, solved.sensitivity, solved.magnification);
         report.warnings.extend(doubts);

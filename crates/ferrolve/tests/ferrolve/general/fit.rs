@@ -25,7 +25,7 @@ fn a_line_has_the_textbook_statistics() {
 #[test]
 fn a_whole_weight_counts_as_that_many_rows() {
     let options = FitOptions::new().weights(&[1.0, 0.0, 2.0, 1.0]);
-    let weighted = Device::auto().fit_with(&[0.0, 9.0, 1.0, 3.0], &[1.0, 9.0, 4.0, 5.0], &options).unwrap();
+    let weighted = Device::auto().fit_with(&[0.0, 9.0, 1.0, 3.0], &[1.0, 1e170, 4.0, 5.0], &options).unwrap();
     let repeated = Device::auto().fit(&[0.0, 1.0, 1.0, 3.0], &[1.0, 4.0, 4.0, 5.0]).unwrap();
     assert_near(&weighted.coefficients, &repeated.coefficients);
     assert_near(&[weighted.r_squared], &[repeated.r_squared]);

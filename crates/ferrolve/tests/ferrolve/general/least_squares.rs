@@ -136,6 +136,19 @@ fn weights_and_covariances_whiten(device: &Device, cases: &mut Cases) {
             check_near(dtype, &get(found.unit_covariance())?, &unit, 100.0)
         });
     }
+    for weight in [1e-86, 1e-36, 1e80] {
+        cases.check(format!("every weight {weight:e}"), || {
+            let weights = [weight; 2];
+            let options = LeastSquaresOptions::new().weights(&weights);
+            let found = device.least_squares_with(&[[1.0f32], [1.0]], &[1e-30, 3e-30], &options)?;
+            let length = found.residual_norms[0] / (1e-30 * (2.0 * weight).sqrt());
+            ensure!(
+                (found.x.get(0, 0)? / 2e-30 - 1.0).abs() < 1e-6 && (length - 1.0).abs() < 1e-6,
+                "{found:?}"
+            );
+            Ok(())
+        });
+    }
     cases.check("a heavy row last", || {
         let options = LeastSquaresOptions::new().weights(&[1.0, 1.0, 1e24]);
         let x =
@@ -194,6 +207,12 @@ fn small_cases_are_exact(device: &Device, cases: &mut Cases) {
         let is_near = |(x, exact): (f64, f64)| (x / exact - 1.0).abs() < 1e-12;
         ensure!(found.x.to_vec()?.into_iter().zip([2.0, 5e-10, 5e-10, 1.0]).all(is_near), "{found:?}");
         Ok(())
+    });
+    cases.check("the units of equations that can all be met cost no digits", || {
+        let found = device.least_squares(&[[1e-12, 2e-12, 3e-12], [1.0, -1.0, 2.0]], &[1e-12, 1.0])?;
+        ensure!(found.report.warnings.is_empty(), "{found:?}");
+        let exact = wide::from_fn(3, 1, |i, _| ([10.0, -7.0, 21.0][i] / 59.0).into());
+        check_near(Dtype::F64, &get(Ok(found.x))?, &exact, 20.0)
     });
     cases.check("a small column's coefficient may be lost", || {
         let found = device.least_squares(&[[1.0f32, 1e-9], [1.0, -1e-9], [1.0, 0.0]], &[1.0; 3])?;
