@@ -13,6 +13,7 @@ mod input;
 mod observations;
 mod ones;
 mod options;
+mod output;
 mod plot;
 mod preview;
 mod progress;

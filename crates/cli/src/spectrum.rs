@@ -8,7 +8,7 @@ use ferrolve::{MatrixRef, Scalar, io};
 use crate::args::Spectrum;
 use crate::failure::Result;
 use crate::summary::Summary;
-use crate::{plot, preview};
+use crate::{output, plot, preview};
 
 /// `LOW:HIGH`, of which either may be left out.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +39,7 @@ pub fn write<T: Scalar>(path: Option<&Path>, matrix: MatrixRef<'_, T>, summary: 
 impl Spectrum {
     /// Refuses outputs that could not be written, among these and the files for vectors.
     pub fn check_outputs(&self, vectors: &[Option<&Path>]) -> Result<()> {
-        self.output.as_deref().iter().chain(vectors.iter().flatten()).try_for_each(io::check_output)?;
+        output::check(vectors.iter().flatten().copied().chain(self.output.as_deref()))?;
         self.plot.as_deref().map_or(Ok(()), plot::check_output)
     }
 

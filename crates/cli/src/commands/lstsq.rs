@@ -1,11 +1,12 @@
 //! `ferrolve lstsq`.
 
-use ferrolve::{Device, LeastSquaresOptions, Matrix, Precision, Scalar, io};
+use ferrolve::{Device, LeastSquaresOptions, Matrix, Precision, Scalar};
 
 use crate::args::Lstsq;
 use crate::columns::Form;
 use crate::failure::{Failure, Result};
 use crate::input::Input;
+use crate::output;
 use crate::scalar::{Type, with_scalar};
 use crate::summary::Summary;
 
@@ -19,7 +20,7 @@ struct Problem {
 }
 
 pub fn run(args: &Lstsq, device: &Device, dtype: Option<Type>, summary: &mut Summary) -> Result<()> {
-    args.output.iter().chain(&args.standard_errors).try_for_each(io::check_output)?;
+    output::check([&args.output, &args.standard_errors].into_iter().filter_map(Option::as_deref))?;
     let (a, b) = (Input::open_dense(&args.a, args.dense, summary)?, Input::open(&args.b, summary)?);
     let rows = a.source.rows();
     let form = Form::of_right_hand_side(Some(&b), rows)?;

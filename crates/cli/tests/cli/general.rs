@@ -98,6 +98,7 @@ fn lstsq_gives_the_solution_its_rank_and_its_errors() {
     folder.run("lstsq tall.csv b.csv").exits(2).says("must have 3 rows");
     folder.run("lstsq tall.csv y.csv --weights b.csv").exits(2).says("vector of 3");
     folder.run("lstsq a.csv b.csv -o no.npy --standard-errors e.csv").exits(2).says("no more observations");
+    folder.run("lstsq tall.csv y.csv -o no.npy --standard-errors no.npy").exits(2).says("two results");
     assert!(!folder.path("no.npy").exists());
 }
 

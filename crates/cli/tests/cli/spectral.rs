@@ -88,6 +88,7 @@ fn eig_says_what_is_wrong() {
         .put("i.csv", "1,2\n2,1\n");
     let report = folder.run("eig u.csv -o w.csv --json").exits(2).says("not symmetric").says("`svd`").json();
     assert_eq!(report["error_kind"], "not_hermitian");
+    folder.run("eig s.csv -o w.csv --vectors ./w.csv").exits(2).says("two results");
     folder.run("eig wide.csv").exits(2).says("must be square");
     folder.run("eig s.csv a.csv").exits(2).says("but A is 3 x 3");
     folder.run("eig a.csv i.csv").exits(1).says("B: the matrix is not positive definite");
