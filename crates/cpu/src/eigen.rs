@@ -38,7 +38,10 @@ instantiated! {
         };
         let mut scratch = Scratch::new(needs.or(temp_mat_scratch::<T>(n, 1).array(2)))?;
         let mut values = Col::<T>::zeros(n);
-        let [diagonal, below] = [Col::from_fn(n, |row| T::from_f64(t.diagonal[row])), Col::from_fn(n, |row| T::from_f64(t.right(row)))];
+        // faer divides each block by its largest entry, which overflows if that is subnormal.
+        let negligible = T::DTYPE.epsilon().powi(2) * t.norm();
+        let kept = |entry: f64| T::from_f64(if entry.abs() < negligible { 0.0 } else { entry });
+        let [diagonal, below] = [Col::from_fn(n, |row| kept(t.diagonal[row])), Col::from_fn(n, |row| kept(t.right(row)))];
         let z = (z.cols() > 0).then(|| exclusive(z));
         let outcome = tridiagonal_self_adjoint_evd(diagonal.as_diagonal(), below.as_diagonal(), values.as_diagonal_mut(), z, par, scratch.stack(), Default::default());
         Ok(outcome.ok().map(|()| values.iter().map(|value| value.to_c64().re).collect()))

@@ -39,10 +39,10 @@ fn rotate_rows<T: Scalar>(x: &mut [T], rotations: &[Rotation<T>]) {
 }
 
 impl JacobiKernels for Cpu {
-    fn sweep<T: Scalar>(&self, mut a: ViewMut<'_, T>, mut v: ViewMut<'_, T>) -> Result<()> {
+    fn sweep<T: Scalar>(&self, mut a: ViewMut<'_, T>, mut v: ViewMut<'_, T>, negligible: f64) -> Result<()> {
         for round in 0..rounds(a.rows()) {
             let rotations: Vec<_> =
-                pairs(a.rows(), round).map(|pair| Rotation::new(a.view(), pair)).collect();
+                pairs(a.rows(), round).map(|pair| Rotation::new(a.view(), pair, negligible)).collect();
             let idle = rotate_columns(a.reborrow(), &rotations, |own, [x, y]| {
                 let ([p, q], zero) = (own.pair, T::default());
                 rotate_rows(x, &rotations);

@@ -1,6 +1,6 @@
 //! Singular values and vectors of a square matrix, by faer.
 //!
-//! Its divide and conquer (as of 0.24) can lose half the digits on a graded or deficient matrix, and leave the values out
+//! Its divide and conquer (as of 0.24) can be quite wrong on a graded or deficient matrix, and can leave the values out
 //! of order. So values alone come from its QR iteration, which also takes over from vectors that fail a check.
 
 use faer::linalg::svd::{ComputeSvdVectors, SvdParams, svd, svd_scratch};

@@ -214,7 +214,12 @@ impl EigenKernels for Gpu {
 }
 
 impl JacobiKernels for Gpu {
-    fn sweep<T: Scalar>(&self, a: ViewMut<'_, T, OnGpu>, v: ViewMut<'_, T, OnGpu>) -> Result<()> {
+    fn sweep<T: Scalar>(
+        &self,
+        a: ViewMut<'_, T, OnGpu>,
+        v: ViewMut<'_, T, OnGpu>,
+        negligible: f64,
+    ) -> Result<()> {
         let (n, kernel) = (a.rows(), kernel(Spectral::Jacobi, T::DTYPE));
         assert!(a.cols() == n && v.cols() == n && [0, n].contains(&v.rows()));
         let (pairs, rotations) = (n.div_ceil(2), self.allocate::<T>(4, n.div_ceil(2), Order::ColumnMajor)?);
@@ -226,7 +231,7 @@ impl JacobiKernels for Gpu {
                     self.launch(
                         kernel,
                         pairs.div_ceil(WORKERS) * columns,
-                        [&a, &v, &round, &rotations.memory.address, &applies],
+                        [&a, &v, &round, &negligible, &rotations.memory.address, &applies],
                     )
                 }?;
             }

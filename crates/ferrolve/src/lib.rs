@@ -44,7 +44,7 @@ pub use device::Device;
 pub use environment::{Environment, GpuInfo, NvrtcInfo};
 pub use ferrolve_core::kernels::{Precision, Symmetry};
 pub use ferrolve_core::{Dtype, Error, ErrorKind, Order, Result, Scalar, Triangle, c32, c64};
-pub use ferrolve_dense::eigen::jacobi::Convergence;
+pub use ferrolve_dense::eigen::jacobi::JacobiConvergence;
 pub use ferrolve_dense::general::Determinant;
 pub use ferrolve_dense::ldl::Inertia;
 pub use general::{

@@ -67,7 +67,7 @@ impl Reference {
     fn decompose<T: Scalar>(&self, a: View<'_, T>) -> Result<(Vec<Placed>, HostMatrix<c64>)> {
         const SWEEPS: usize = 16;
         let (mut a, mut v) = (hermitian(a, usize::MAX)?, identity(a.rows())?);
-        (0..SWEEPS).try_for_each(|_| self.sweep(a.view_mut(), v.view_mut()))?;
+        (0..SWEEPS).try_for_each(|_| self.sweep(a.view_mut(), v.view_mut(), 0.0))?;
         let mut values: Vec<_> = (0..a.view().rows()).map(|i| (a.view().at(i, i).re, i)).collect();
         values.sort_by(|a, b| a.0.total_cmp(&b.0));
         Ok((values, v))

@@ -12,10 +12,10 @@ fn rotate<T: Scalar>(mut m: ViewMut<'_, T>, rotation: Rotation<T>) {
 }
 
 impl JacobiKernels for Reference {
-    fn sweep<T: Scalar>(&self, mut a: ViewMut<'_, T>, mut v: ViewMut<'_, T>) -> Result<()> {
+    fn sweep<T: Scalar>(&self, mut a: ViewMut<'_, T>, mut v: ViewMut<'_, T>, negligible: f64) -> Result<()> {
         let n = a.rows();
         for pair @ [p, q] in (0..rounds(n)).flat_map(|round| pairs(n, round)) {
-            let rotation = Rotation::new(a.view(), pair);
+            let rotation = Rotation::new(a.view(), pair, negligible);
             rotate(v.reborrow(), rotation);
             rotate(a.reborrow(), rotation);
             rotate(a.reborrow().transposed(), rotation.conjugated());

@@ -28,12 +28,12 @@ pub struct Rotation<T> {
 }
 
 impl<T: Scalar> Rotation<T> {
-    /// That for a matrix whose largest entry is near 1.
-    pub fn new(a: View<'_, T>, pair @ [p, q]: [usize; 2]) -> Self {
+    /// That for a matrix whose largest entry is near 1, or none if the pair's entry is `negligible`.
+    pub fn new(a: View<'_, T>, pair @ [p, q]: [usize; 2], negligible: f64) -> Self {
         let [first, below, second] = [(p, p), (q, p), (q, q)].map(|(i, j)| a.at(i, j).to_c64());
         let size = below.norm();
         let ratio = (second.re - first.re) / (2.0 * size);
-        let (tangent, phase) = match size < f64::MIN_POSITIVE {
+        let (tangent, phase) = match size < negligible.max(f64::MIN_POSITIVE) {
             true => (0.0, below),
             false => ((ratio.abs() + ratio.hypot(1.0)).recip().copysign(ratio), below / size),
         };
@@ -62,5 +62,12 @@ impl<T: Scalar> Rotation<T> {
 /// A back end that can apply Jacobi's rotations.
 pub trait JacobiKernels: GeneralKernels {
     /// A = Jᴴ A J and V = V J, for all [`rounds`] in turn. Both are column-major, A is whole, and V may have no rows.
-    fn sweep<T: Scalar>(&self, a: ViewMut<'_, T, Self::Space>, v: ViewMut<'_, T, Self::Space>) -> Result<()>;
+    ///
+    /// An entry below `negligible` is dropped. Between equal eigenvalues it would cause a large rotation, which undoes others.
+    fn sweep<T: Scalar>(
+        &self,
+        a: ViewMut<'_, T, Self::Space>,
+        v: ViewMut<'_, T, Self::Space>,
+        negligible: f64,
+    ) -> Result<()>;
 }

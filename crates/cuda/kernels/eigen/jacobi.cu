@@ -15,9 +15,9 @@ struct Pair {
   Pair(int pairs, int round, int k) : at{k ? (round + k) % (2 * pairs - 1) : 2 * pairs - 1, (round + 2 * pairs - 1 - k) % (2 * pairs - 1)} {}
 };
 
-inline Rotation rotation_for(Real first, T below, Real second) {
+inline Rotation rotation_for(Real first, T below, Real second, double negligible) {
   double size = magnitude(below);
-  if (size < (SINGLE ? 0x1p-100 : 0x1p-900)) return {T(0), 0, 0};
+  if (size < fmax(negligible, SINGLE ? 0x1p-100 : 0x1p-900)) return {T(0), 0, 0};
   double ratio = (double(second) - first) / (2 * size), tangent = copysign(1 / (fabs(ratio) + hypot(ratio, 1.0)), ratio);
   double cosine = 1 / sqrt(1 + tangent * tangent), sine = tangent * cosine;
   return {below * Real(1 / size) * Real(sine), Real(sine * sine / (1 + cosine)), Real(tangent * size)};
@@ -30,12 +30,13 @@ inline void rotate(T& x, T& y, T sine, Real versine) {
 }
 
 // V may have no rows.
-extern "C" __global__ void __launch_bounds__(WORKERS) jacobi(Matrix a, Matrix v, int round, Rotation* rotations, int applies) {
+extern "C" __global__ void __launch_bounds__(WORKERS) jacobi(Matrix a, Matrix v, int round, double negligible, Rotation* rotations, int applies) {
   int pairs = (a.rows + 1) / 2, groups = (pairs + WORKERS - 1) / WORKERS, i = blockIdx.x % groups * WORKERS + threadIdx.x, j = blockIdx.x / groups;
   if (i >= pairs) return;
   Pair rows(pairs, round, i), cols(pairs, round, j);
   if (!applies) {
-    rotations[i] = rotation_for(real_part(a.read(rows.at[0], rows.at[0])), a.read(rows.at[1], rows.at[0]), real_part(a.read(rows.at[1], rows.at[1])));
+    auto [p, q] = rows.at;
+    rotations[i] = rotation_for(real_part(a.read(p, p)), a.read(q, p), real_part(a.read(q, q)), negligible);
     return;
   }
   Rotation left = rotations[i], right = rotations[j];

@@ -8,13 +8,13 @@
 constexpr int CHUNK = 32;
 
 // Reflects `entering` and the window below it, moves all down by one, and gives the entry that leaves.
-inline T reflect(const T (&v)[BAND], T entering, T (&window)[BAND]) {
+inline T reflect(const T* v, T entering, T (&window)[BAND]) {
   T sums[4] = {entering, T(0), T(0), T(0)};
 #pragma unroll
   for (int i = 1; i < BAND; i++) sums[i % 4] = add_product(sums[i % 4], conjugate(v[i]), window[i]);
   T weight = v[0] * ((sums[0] + sums[1]) + (sums[2] + sums[3]));
-  // There are no registers to keep v in.
-  asm volatile("" ::: "memory");
+  // There are no registers to keep v in, so it has to be read again.
+  v += BAND * hidden_zero();
   T leaving = subtract_product(window[BAND - 1], v[BAND - 1], weight);
 #pragma unroll
   for (int i = BAND - 1; i > 1; i--) window[i] = subtract_product(window[i - 1], v[i - 1], weight);

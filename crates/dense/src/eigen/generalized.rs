@@ -4,7 +4,7 @@ use ferrolve_core::kernels::{Buffer, CholeskyPlan, Norm, Precision, QrKernels};
 use ferrolve_core::{Error, ErrorKind, Result, Scalar, View, ViewMut};
 
 use crate::cholesky::{self, Scaling, Schedule};
-use crate::general::largest;
+use crate::general::{finite_norms, largest};
 use crate::triangular::{self, Form};
 
 /// The factor of B.
@@ -31,21 +31,28 @@ impl<K: QrKernels, T: Scalar> Metric<K, T> {
 
     /// A = L⁻¹ A L⁻ᴴ, for a whole Hermitian A.
     pub fn reduce(&self, kernels: &K, mut a: ViewMut<'_, T, K::Space>) -> Result<()> {
+        let is_zero = largest(finite_norms(kernels, a.view(), Norm::Max, "the matrix")?) == 0.0;
         triangular::solve(kernels, self.l(), Form::Plain, a.reborrow())?;
         triangular::solve(kernels, self.l().conjugated(), Form::Plain, a.reborrow().transposed())?;
         kernels.mirror_lower(a.reborrow())?;
-        check_range(kernels, a.view())
+        let least = if T::DTYPE.is_single() { f32::MIN_POSITIVE.into() } else { f64::MIN_POSITIVE };
+        if size_of_entries(kernels, a.view())? < least && !is_zero {
+            let message = format!("the eigenvalues are too small for {}; scale A up, or B down", T::DTYPE);
+            return Err(Error::new(ErrorKind::Inaccurate, message));
+        }
+        Ok(())
     }
 
     /// X = L⁻ᴴ X.
     pub fn restore(&self, kernels: &K, mut x: ViewMut<'_, T, K::Space>) -> Result<()> {
         triangular::solve(kernels, self.l(), Form::Adjoint, x.reborrow())?;
-        check_range(kernels, x.view())
+        size_of_entries(kernels, x.view()).map(drop)
     }
 }
 
-fn check_range<K: QrKernels, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<()> {
+/// The largest magnitude, unless it has overflowed.
+fn size_of_entries<K: QrKernels, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<f64> {
     let message = || format!("the eigenpairs are too large for {}; scale A down, or B up", T::DTYPE);
-    let is_finite = largest(kernels.column_norms(a, None, Norm::Max)?).is_finite();
-    is_finite.then_some(()).ok_or_else(|| Error::new(ErrorKind::Inaccurate, message()))
+    let size = largest(kernels.column_norms(a, None, Norm::Max)?);
+    size.is_finite().then_some(size).ok_or_else(|| Error::new(ErrorKind::Inaccurate, message()))
 }

@@ -9,7 +9,7 @@ use crate::general::blocks;
 /// How far Jacobi's method went.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Convergence {
+pub struct JacobiConvergence {
     /// The sweeps that it made, each of which rotates every pair of rows.
     pub sweeps: usize,
     /// What was left off the diagonal, over the norm of A, both in Frobenius's norm. It does not count rounding errors.
@@ -36,7 +36,7 @@ pub fn decompose<K: QrKernels + JacobiKernels, T: Scalar>(
     wanted: &Wanted,
     tolerance: f64,
     most_sweeps: usize,
-) -> Result<(Found<K, T>, Convergence)> {
+) -> Result<(Found<K, T>, JacobiConvergence)> {
     let (n, power) = (a.view().rows(), normalize(kernels, a.view_mut())?);
     let norm = frobenius::<K, T>(kernels, &a)?.max(f64::MIN_POSITIVE);
     let (mut v, mut sweeps) = (blocks::identity(kernels, if wanted.has_vectors { n } else { 0 }, n)?, 0);
@@ -53,7 +53,7 @@ pub fn decompose<K: QrKernels + JacobiKernels, T: Scalar>(
             );
             return Err(Error::new(ErrorKind::NotConverged, message));
         }
-        kernels.sweep(a.view_mut(), v.view_mut())?;
+        kernels.sweep(a.view_mut(), v.view_mut(), tolerance.min(T::DTYPE.epsilon()) * norm / n as f64)?;
         sweeps += 1;
     };
 
@@ -69,5 +69,5 @@ pub fn decompose<K: QrKernels + JacobiKernels, T: Scalar>(
         false => kernels.allocate(n, 0, Order::ColumnMajor)?,
     };
     let values = restore::<T>(&chosen.iter().map(|&i| diagonal[i].re).collect::<Vec<_>>(), power)?;
-    Ok((Found { values, vectors, first, fell_back: false }, Convergence { sweeps, residual }))
+    Ok((Found { values, vectors, first, fell_back: false }, JacobiConvergence { sweeps, residual }))
 }

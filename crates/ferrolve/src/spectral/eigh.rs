@@ -14,7 +14,8 @@ use crate::cholesky::order_of;
 use crate::general::{begin, completed, part_of};
 use crate::place::{Home, with_kernels};
 use crate::{
-    Convergence, Device, EighOptions, Error, Matrix, MatrixRef, Method, Report, Result, Scalar, Symmetry,
+    Device, EighOptions, Error, JacobiConvergence, Matrix, MatrixRef, Method, Report, Result, Scalar,
+    Symmetry,
 };
 
 /// Eigenvalues and eigenvectors. The error in each value is a modest multiple of the largest one's rounding error.
@@ -36,7 +37,7 @@ pub struct Eigh<T: Scalar> {
     /// How many eigenvalues come before the first of these.
     pub first: usize,
     /// How far Jacobi's method went, if it was used.
-    pub convergence: Option<Convergence>,
+    pub convergence: Option<JacobiConvergence>,
     /// Where and how they were computed.
     pub report: Report,
 }
@@ -127,7 +128,8 @@ impl Device {
     /// Solves A x = λ B x, for a Hermitian A and a positive definite B. The options apply to both. The vectors satisfy
     /// Xᴴ B X = I.
     ///
-    /// Errors grow with the condition of B, which the report gives, and warns of if it is too much.
+    /// Errors grow with the condition of B, which the report gives, and warns of if it is too much. A backward error is that
+    /// of the standard problem which the pair is reduced to.
     ///
     /// ```
     /// let (stiffness, mass) = ([[8.0, 0.0], [0.0, 3.0]], [[4.0, 0.0], [0.0, 1.0]]);

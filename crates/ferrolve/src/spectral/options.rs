@@ -26,7 +26,7 @@ impl JacobiOptions {
         Self::default()
     }
 
-    /// The [residual](crate::Convergence::residual) that is small enough.
+    /// The [residual](crate::JacobiConvergence::residual) that is small enough.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance: Some(tolerance), ..self }
     }

@@ -109,6 +109,11 @@ fn pairs_of_matrices_are_solved_or_refused(device: &Device, cases: &mut Cases) {
             ErrorKind::Inaccurate,
             "too large",
         )?;
+        refused(
+            device.eigh_generalized(&[[1e-300]], &[[1e300]], &plain),
+            ErrorKind::Inaccurate,
+            "too small",
+        )?;
         let found = device.eigh_generalized(&a, &[[1.0, 1.0], [1.0, 1.0 + 4.0 * f64::EPSILON]], &plain)?;
         ensure!(found.report.warnings.len() == 1, "a nearly singular B got no warning");
         Ok(())

@@ -133,6 +133,11 @@ pub fn hermitian_types(dtype: Dtype, n: usize) -> Vec<(String, Wide)> {
             diagonal(n, |i| if i % 16 == 1 { sign(i) * i as f64 } else { 0.0 }),
         ),
         ("ones", wide::from_fn(n, n, |_, _| c64::ONE)),
+        ("an arrow", wide::from_fn(n, n, |i, j| f64::from(i == j || i * j == 0).into())),
+        (
+            "graded until it underflows",
+            hermitian(dtype, &wide::from_fn(n, n, |i, j| (grade(i) * grade(j)).powi(12).into())),
+        ),
         ("rank two", hermitian(dtype, &wide::product(&low, &wide::adjoint(&low)))),
         ("two clusters", with_spectrum(dtype, n, sign)),
         ("geometric, with signs", with_spectrum(dtype, n, |i| sign(i) * grade(i))),

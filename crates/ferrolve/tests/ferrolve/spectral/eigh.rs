@@ -35,6 +35,12 @@ fn every_type_passes_lapacks_tests(subject: &Subject, cases: &mut Cases) {
 
 fn jacobi_passes_them_too(subject: &Subject, cases: &mut Cases) {
     each_case(&[0, 1, 2, 3, 8, 33], cases, |dtype, a| subject.check_eigh(dtype, a, true).map(drop));
+    cases.check("many equal values", || {
+        let n = subject.most().min(100);
+        subject
+            .check_eigh(Dtype::F64, &wide::from_fn(n, n, |i, j| f64::from(i == j || i * j == 0).into()), true)
+            .map(drop)
+    });
 }
 
 fn subsets_are_those_of_the_whole(subject: &Subject, cases: &mut Cases) {
