@@ -36,8 +36,11 @@ impl QrKernels for Reference {
         mut t: ViewMut<'_, T>,
     ) -> Result<()> {
         for k in 0..a.cols() {
-            let (alpha, below) = (a[(k, k)].to_c64(), k + 1..a.rows());
-            let tail = length(&below.clone().map(|i| a[(i, k)].magnitude()).collect::<Vec<_>>());
+            // A subnormal length would have too few digits, and no reciprocal.
+            let lift =
+                if (k..a.rows()).all(|i| a[(i, k)].magnitude() < 1e-200) { 2f64.powi(600) } else { 1.0 };
+            let (alpha, below) = (a[(k, k)].to_c64() * lift, k + 1..a.rows());
+            let tail = length(&below.clone().map(|i| (a[(i, k)].to_c64() * lift).norm()).collect::<Vec<_>>());
             v[(k, k)] = T::from_f64(1.0);
             if tail == 0.0 && alpha.im == 0.0 {
                 continue;
@@ -45,10 +48,10 @@ impl QrKernels for Reference {
             let beta = -alpha.norm().hypot(tail).copysign(alpha.re);
             let tau = (beta - alpha) / beta;
             for i in below {
-                a[(i, k)] = T::from_c64(a[(i, k)].to_c64() * reciprocal(alpha - beta));
+                a[(i, k)] = T::from_c64(a[(i, k)].to_c64() * lift * reciprocal(alpha - beta));
                 v[(i, k)] = a[(i, k)];
             }
-            (a[(k, k)], t[(k, k)]) = (T::from_f64(beta), T::from_c64(tau));
+            (a[(k, k)], t[(k, k)]) = (T::from_f64(beta / lift), T::from_c64(tau));
             for j in k + 1..a.cols() {
                 let weight = tau.conj() * overlap(v.view(), k, a.view(), j);
                 (k..a.rows()).for_each(|i| a[(i, j)] -= T::from_c64(v[(i, k)].to_c64() * weight));
