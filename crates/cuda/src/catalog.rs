@@ -350,6 +350,7 @@ impl Kernel {
             Routine::Small { .. } | Routine::Medium => 64,
             Routine::Pack(_) => WORKERS,
             Routine::Leaf(Leaf::Lu) => self.workers() + 32,
+            Routine::Spectral(Spectral::Chase) => self.workers() + 64,
             _ if target.is_hopper() && self.operands().planes() > 0 => WORKERS + 32,
             _ => self.workers(),
         }
