@@ -64,8 +64,8 @@ impl EigenKernels for Gpu {
         assert_eq!(n, a.cols());
         let counters = self.allocate_filled((1 + n) * size_of::<i32>(), 0)?;
         let reflectors = MatrixArgument::all(a.view().reversed().rows_reversed())?;
-        // More sweeps than this cannot run at once. Idle blocks would make others share a multiprocessor.
-        let blocks = n.div_ceil(band.view().rows()) + 2;
+        // Sweeps are nearly two steps apart. Idle blocks would make others share a multiprocessor.
+        let blocks = n.div_ceil(band.view().rows()) + 4;
         // SAFETY: the band and the counters are new, and of A the kernel writes only the upper triangle.
         unsafe {
             self.launch(
@@ -89,10 +89,11 @@ impl EigenKernels for Gpu {
     ) -> Result<DeviceMatrix<T>> {
         let (kernel, side) = (kernel(Spectral::MultiplyOut, T::DTYPE), 2 * sweeps);
         let (threads, steps) = (kernel.threads(self.target), sweeps / band(T::DTYPE));
-        assert!(
-            reflectors.cols() <= sweeps && side.is_multiple_of(threads) && steps * band(T::DTYPE) == sweeps
-        );
-        let squares = self.allocate(reflectors.rows().div_ceil(sweeps) * side, side, Order::RowMajor)?;
+        assert!(reflectors.cols() <= reflectors.rows());
+        assert!(side.is_multiple_of(threads) && steps * band(T::DTYPE) == sweeps);
+        let of_group = |first: usize| (reflectors.rows() - first).div_ceil(sweeps);
+        let count: usize = (0..reflectors.cols()).step_by(sweeps).map(of_group).sum();
+        let squares = self.allocate(count * side, side, Order::RowMajor)?;
         let [from, to] = [reflectors, squares.view()].map(MatrixArgument::all);
         // SAFETY: each thread has a column of a square, and those are new.
         unsafe { self.launch(kernel, squares.view().rows() / threads, [&from?, &(steps as i32), &to?]) }

@@ -102,15 +102,19 @@ impl EigenKernels for Reference {
 
     fn multiply_out<T: Scalar>(&self, reflectors: View<'_, T>, sweeps: usize) -> Result<HostMatrix<T>> {
         let (side, band) = (2 * sweeps, self.tile / 2);
-        let mut squares = vec![identity(side)?; reflectors.rows().div_ceil(sweeps)];
-        for sweep in (0..reflectors.cols()).rev() {
-            let length = reflectors.rows() - sweep;
-            for first in (0..length).step_by(band) {
-                let mut v: Vec<_> =
-                    (first..length.min(first + band)).map(|i| reflectors.at(i, sweep).to_c64()).collect();
-                let tau = std::mem::replace(&mut v[0], c64::ONE);
-                reflect(squares[first / sweeps].view_mut(), sweep + first % sweeps, tau, &v);
+        let mut squares = Vec::new();
+        for start in (0..reflectors.cols()).step_by(sweeps) {
+            let mut group = vec![identity(side)?; (reflectors.rows() - start).div_ceil(sweeps)];
+            for sweep in (start..reflectors.cols().min(start + sweeps)).rev() {
+                let length = reflectors.rows() - sweep;
+                for first in (0..length).step_by(band) {
+                    let mut v: Vec<_> =
+                        (first..length.min(first + band)).map(|i| reflectors.at(i, sweep).to_c64()).collect();
+                    let tau = std::mem::replace(&mut v[0], c64::ONE);
+                    reflect(group[first / sweeps].view_mut(), sweep - start + first % sweeps, tau, &v);
+                }
             }
+            squares.extend(group);
         }
         HostMatrix::from_fn(squares.len() * side, side, |i, j| {
             T::from_c64(squares[i / side].view().at(i % side, j))

@@ -158,10 +158,11 @@ pub trait EigenKernels: QrKernels {
     /// at a time. They fill column n − 1 − s above the diagonal, each with τ in place of its leading 1.
     fn chase<T: Scalar>(&self, a: ViewMut<'_, T, Self::Space>) -> Result<Tridiagonal>;
 
-    /// Multiplies out the reflectors of up to `sweeps` sweeps, given as columns that are each one shorter than the last.
+    /// Multiplies out the reflectors of groups of `sweeps` sweeps, given as columns that are each one shorter than the last.
     ///
-    /// The k-th of the stacked results has 2 `sweeps` rows, and is the product of the reflectors that begin in the rows from
-    /// k `sweeps` of those columns to the next such. Applying them to a matrix from the first on applies all the sweeps.
+    /// The results are stacked squares of 2 `sweeps` rows, group by group. A group's k-th is the product of the reflectors
+    /// that begin in the rows from k `sweeps` of its columns to the next such, so each group has one fewer than the last.
+    /// Applying a group's squares to a matrix from the first on applies all its sweeps.
     fn multiply_out<T: Scalar>(
         &self,
         reflectors: View<'_, T, Self::Space>,

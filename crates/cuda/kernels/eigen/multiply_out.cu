@@ -1,4 +1,4 @@
-// Multiplies the reflectors of some sweeps of a chase out into square matrices, one for each run of `steps` steps.
+// Multiplies the reflectors of a chase out into square matrices, one for each group of sweeps and run of `steps` steps.
 //
 // A thread has one column of one square. The reflectors of a step, from the last sweep back, each begin one row further
 // up, so the column passes through a window of registers. Bound by reading the reflectors from shared memory.
@@ -28,6 +28,14 @@ extern "C" __global__ void __launch_bounds__(WORKERS) multiply_out(Matrix reflec
   int side = squares.cols, square = blockIdx.x / (side / WORKERS), left = blockIdx.x % (side / WORKERS) * WORKERS;
   T* column = squares.address(square * side, left + threadIdx.x);
   for (int row = 0; row < side; row++) column[row * side] = T(row == left + threadIdx.x);
+
+  // Goes on to this square's group, and counts from its first.
+  int group = side / 2;
+  for (int count = (reflectors.rows + group - 1) / group; square >= count; square -= count--) {
+    reflectors = reflectors.from(0, group);
+    reflectors.rows -= group;
+  }
+  reflectors.cols = min(reflectors.cols, group);
 
   for (int step = 0; step < steps; step++) {
     int first = (square * steps + step) * BAND, sweeps = min(reflectors.cols, reflectors.rows - first);

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use ferrolve_core::kernels::{Buffer, EigenKernels, Tridiagonal};
-use ferrolve_core::{Dtype, Items, ItemsMut, Part, Result, Scalar, View, ViewMut};
+use ferrolve_core::{Dtype, Items, ItemsMut, Order, Part, Result, Scalar, View, ViewMut};
 
 use super::band::Banded;
 use super::{Batched, Eigensolver, Pairs, divide};
@@ -14,27 +14,47 @@ use crate::svd::{self, Triples};
 /// Reduction in two stages, bisection for values alone, and divide and conquer for vectors.
 pub enum TwoStage {}
 
-/// Z = Q Z, for the Q of the chase that left its reflectors in A.
+/// Z = Q Z, for the Q of the chase that left its reflectors in A. Z comes without its first row, which Q leaves alone.
+///
+/// The sweeps fall into groups, and the rows into blocks of the same size. Group g, from the last back, multiplies blocks
+/// j and j + 1 by a square, for each j from g on. The products go to and fro between two matrices, so nothing is copied
+/// between them: block j starts in the matrix of j's parity, and is in the other once its own square has been applied.
 fn undo_chase<K: EigenKernels, T: Scalar>(
     kernels: &K,
     a: View<'_, T, K::Space>,
     mut z: ViewMut<'_, T, K::Space>,
 ) -> Result<()> {
-    let (n, cols) = (z.rows(), z.cols());
-    let sweeps = kernels.eigen_sizes(T::DTYPE, n).sweeps;
-    let by_sweep = a.reversed().rows_reversed();
-    for first in (0..n - 1).step_by(sweeps).rev() {
-        let squares = kernels
-            .multiply_out(by_sweep.block(0..n - 1 - first, first..(n - 1).min(first + sweeps)), sweeps)?;
-        for (top, square) in (first + 1..n).step_by(sweeps).zip((0..).step_by(2 * sweeps)) {
-            let side = (2 * sweeps).min(n - top);
-            let rows = z.reborrow().block(top..top + side, 0..cols);
-            let product =
-                even::product(kernels, squares.view().block(square..square + side, 0..side), rows.view())?;
-            kernels.copy(product.view(), rows, Part::All)?;
+    let (rows, cols) = (z.rows(), z.cols());
+    let sweeps = kernels.eigen_sizes(T::DTYPE, a.rows()).sweeps;
+    let (blocks, side) = (rows.div_ceil(sweeps), 2 * sweeps);
+    let rows_of = |blocks: Range<usize>| blocks.start * sweeps..rows.min(blocks.end * sweeps);
+    let mut odd = kernels.allocate(rows, cols, Order::ColumnMajor)?;
+    for own in (1..blocks).step_by(2).map(|j| rows_of(j..j + 1)) {
+        kernels.copy(z.view().block(own.clone(), 0..cols), odd.view_mut().block(own, 0..cols), Part::All)?;
+    }
+
+    // One group does not fill a GPU. The squares of this many take about as much room as A.
+    let together = blocks.div_ceil(4).max(1);
+    for first in (0..blocks).step_by(together).rev() {
+        let groups = first..blocks.min(first + together);
+        let by_sweep = a.reversed().rows_reversed().block(0..rows - first * sweeps, rows_of(groups.clone()));
+        let squares = kernels.multiply_out(by_sweep, sweeps)?;
+        let mut top = squares.view().rows();
+        for group in groups.rev() {
+            top -= (blocks - group) * side;
+            for (j, top) in (group..blocks).zip((top..).step_by(side)) {
+                let own = rows_of(j..j + 2);
+                let square = squares.view().block(top..top + own.len(), 0..own.len());
+                let (from, to) =
+                    if j % 2 == 0 { (z.view(), odd.view_mut()) } else { (odd.view(), z.reborrow()) };
+                even::overwrite(kernels, to.block(own.clone(), 0..cols), square, from.block(own, 0..cols))?;
+            }
         }
     }
-    Ok(())
+
+    (0..blocks).step_by(2).map(|j| rows_of(j..j + 1)).try_for_each(|own| {
+        kernels.copy(odd.view().block(own.clone(), 0..cols), z.reborrow().block(own, 0..cols), Part::All)
+    })
 }
 
 impl<K: EigenKernels> Eigensolver<K> for TwoStage {
@@ -54,7 +74,7 @@ impl<K: EigenKernels> Eigensolver<K> for TwoStage {
     }
 
     fn transform<T: Scalar>(kernels: &K, q: Banded<K, T>, mut z: ViewMut<'_, T, K::Space>) -> Result<()> {
-        undo_chase(kernels, q.a.view(), z.reborrow())?;
+        undo_chase(kernels, q.a.view(), z.reborrow().split_rows(1).1)?;
         q.transform(kernels, z)
     }
 
