@@ -183,10 +183,17 @@ impl<T: Scalar> Problem<T> {
         let (ours, peer) = (ours.answer()?, peer.answer()?);
         let norm = peer.values.iter().fold(0.0, |most, value| value.abs().max(most));
         let allowed = 50.0 * (self.n as f64).sqrt() * T::DTYPE.epsilon() * norm;
-        if !ours.values.iter().zip(&peer.values).all(|(ours, peer)| (ours - peer).abs() <= allowed) {
-            return Err(format!("our values are not those of {against}").into());
-        }
+        let gaps = ours.values.iter().zip(&peer.values).map(|(ours, peer)| (ours - peer).abs());
+        let gap = gaps.max_by(f64::total_cmp).unwrap_or_default();
         let score = |seconds, answer| Score { seconds, error: self.error(answer) };
-        Ok(Match { against, ours: score(times[0], &ours), peer: score(times[1], &peer) })
+        let (ours, peer) = (score(times[0], &ours), score(times[1], &peer));
+        if gap <= allowed {
+            return Ok(Match { against, ours, peer });
+        }
+        // The errors tell which side is at fault.
+        let [ours, peer] = [ours, peer]
+            .map(|side| format!("{:.2} ms with an error of {:.1e}", side.seconds * 1e3, side.error));
+        let gap = gap / norm;
+        Err(format!("our values are {gap:.1e} from those of {against}; we took {ours}, and it {peer}").into())
     }
 }
