@@ -18,6 +18,7 @@ pub fn present<T>(need: &str, found: Result<T, impl Display>) -> Option<T> {
     assert!(!required, "FERROLVE_REQUIRE lists {need}, but: {why}");
     // Written to the handle itself, because the harness hides what a passing test prints.
     let test = std::thread::current().name().unwrap_or("test").to_owned();
+    assert!(need != "gpu" || test.contains(need), "GPU hosts choose tests by name, and {test} lacks `gpu`");
     let _ = writeln!(std::io::stderr(), "SKIPPED {test}: needs {need}");
     None
 }

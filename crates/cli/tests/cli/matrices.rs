@@ -41,7 +41,7 @@ fn dubcova1(data: &Path, options: &str) -> Value {
 }
 
 #[test]
-fn dubcova1_goes_to_the_tensor_cores_by_itself() {
+fn dubcova1_goes_to_the_gpus_tensor_cores_by_itself() {
     let Some((data, _)) = needs::data().zip(needs::present("gpu", Device::cuda(0))) else { return };
     let report = dubcova1(&data, "");
     assert!(report["device"] == "cuda:0" && text(&report["kernels"]).contains("split FP16"), "{report}");
