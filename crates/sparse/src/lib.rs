@@ -9,6 +9,7 @@ mod candidate;
 mod features;
 mod format;
 mod model;
+pub mod ordering;
 mod profile;
 mod repeats;
 mod selection;
