@@ -1,6 +1,7 @@
 //! Seeded matrices, named like `gallery:matern:8192:seed=3`.
 
 mod dense;
+mod networks;
 mod options;
 mod poisson;
 mod random;
@@ -9,13 +10,15 @@ mod wishart;
 
 use ferrolve_core::{Dtype, Error, Result, Scalar};
 
+use self::networks::Network;
 use self::options::{Options, check_order, whole, within};
 use self::random::Random;
 use self::sparse::Sparse;
 use crate::matrix::{Description, Matrix};
 
 const FAMILIES: &str = "wishart:N, matern:N, dominant:N, scaled:N, condition:N:KAPPA, poisson2d:M, poisson3d:M, \
-                        stencil:NXxNYxNZ, band:N:HALFWIDTH, blocks:N, mesh:N or powerlaw:N";
+                        stencil:NXxNYxNZ, band:N:HALFWIDTH, blocks:N, mesh:N, powerlaw:N, circuit:N or \
+                        powergrid:N";
 const DEFAULT_NUGGET: f64 = 1e-2;
 /// This bound on parameters keeps every entry finite in every type.
 const LARGEST: f64 = 1e20;
@@ -28,6 +31,7 @@ enum Family {
     Condition { kappa: f64 },
     Poisson { side: usize, dimensions: u32 },
     Sparse(Box<Sparse>),
+    Network { network: Network, step: usize },
 }
 
 impl Family {
@@ -51,6 +55,11 @@ impl Family {
             }
             ("poisson2d", []) => (Self::Poisson { side, dimensions: 2 }, side.saturating_pow(2)),
             ("poisson3d", []) => (Self::Poisson { side, dimensions: 3 }, side.saturating_pow(3)),
+            ("circuit" | "powergrid", []) => {
+                let network = if name == "circuit" { Network::Circuit } else { Network::PowerGrid };
+                let step = options.take("step").map_or(Ok(0), |step| whole(step, "the step"))?;
+                (Self::Network { network, step }, side)
+            }
             _ => return Err(unknown()),
         })
     }
@@ -75,7 +84,8 @@ impl Gallery {
     }
 
     pub fn describe(&self) -> Description {
-        let sparse = matches!(self.family, Family::Poisson { .. } | Family::Sparse(_));
+        let sparse =
+            matches!(self.family, Family::Poisson { .. } | Family::Sparse(_) | Family::Network { .. });
         Description { rows: self.n, cols: self.n, dtype: Dtype::F64, sparse, vector: false }
     }
 
@@ -91,6 +101,9 @@ impl Gallery {
                 return poisson::poisson(side, dimensions, random).map(Matrix::Sparse);
             }
             Family::Sparse(sparse) => return sparse.generate(random).map(Matrix::Sparse),
+            Family::Network { network, step } => {
+                return network.generate(n, step, random).map(Matrix::Sparse);
+            }
         };
         dense.map(Matrix::Dense)
     }

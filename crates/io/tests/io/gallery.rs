@@ -103,10 +103,14 @@ fn bad_names_and_impossible_sizes_are_refused() {
         ("stencil:4x4:holes=2", "holes must be a number from 0.0 to 0.5"),
         ("mesh:9:values=odd", "values must be varying"),
         ("powerlaw:9:values=symmetric", "cannot be symmetric"),
+        ("circuit:9:step=-1", "the step must be a whole number"),
+        ("powergrid:9:values=constant", "it takes seed, step"),
+        ("circuit:5000000000", "would have over"),
         ("poisson3d:99999999", "would have over"),
     ] {
         assert_fails(Source::open(format!("gallery:{spec}")), InvalidArgument, words);
     }
     assert_fails(Source::open("gallery:matern:4000000000").unwrap().sparse::<f32>(), OutOfMemory, "needs");
     assert_fails(Source::open("gallery:band:4000000000:99").unwrap().sparse::<f32>(), OutOfMemory, "needs");
+    assert_fails(Source::open("gallery:circuit:4000000000").unwrap().sparse::<f32>(), OutOfMemory, "needs");
 }

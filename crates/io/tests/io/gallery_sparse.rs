@@ -18,7 +18,7 @@ const UNDIRECTED: [&str; 8] = [
     "mesh:5000:degree=30",
 ];
 
-fn generate<T: Scalar>(spec: &str) -> Csr<T> {
+pub fn generate<T: Scalar>(spec: &str) -> Csr<T> {
     let source = Source::open(format!("gallery:{spec}")).unwrap();
     let rows = source.rows();
     let a = source.sparse().unwrap();
@@ -30,7 +30,7 @@ fn diagonals(a: &Csr<f64>) -> usize {
     a.triplets().map(|(row, col, _)| col.wrapping_sub(row)).collect::<HashSet<_>>().len()
 }
 
-fn longest_row(a: &Csr<f64>) -> usize {
+pub fn longest_row(a: &Csr<f64>) -> usize {
     (0..a.rows()).map(|row| a.row(row).0.len()).max().unwrap()
 }
 

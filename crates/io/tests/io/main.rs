@@ -4,6 +4,7 @@ mod columns;
 mod corpus;
 mod csr;
 mod gallery;
+mod gallery_networks;
 mod gallery_sparse;
 mod market;
 mod numpy;

@@ -1,0 +1,79 @@
+//! Matrices of electrical networks, which are sums of small stamps and keep their pattern from step to step.
+
+mod circuit;
+mod power_grid;
+
+use ferrolve_core::{Csr, Result, Scalar, memory};
+use rayon::prelude::*;
+
+use self::circuit::Circuit;
+use self::power_grid::PowerGrid;
+use super::random::Random;
+
+/// Parts to a task.
+const BAND: usize = 1 << 10;
+/// A generous count of the terms that a row is the sum of.
+const TERMS_IN_ROW: u128 = 16;
+
+#[derive(Clone, Copy)]
+pub enum Network {
+    Circuit,
+    PowerGrid,
+}
+
+/// The number of an unknown and of its equation. A given quantity, such as the voltage of ground, has none.
+type Unknown = Option<u32>;
+
+/// Terms that add up to the matrix.
+struct Stamps(Vec<(u32, u32, f64)>);
+
+impl Stamps {
+    fn add(&mut self, row: Unknown, col: Unknown, value: f64) {
+        self.0.extend(row.zip(col).map(|(row, col)| (row, col, value)));
+    }
+}
+
+/// A number from `least` to `most` whose logarithm is uniform if `uniform` is.
+fn spread((least, most): (f64, f64), uniform: f64) -> f64 {
+    least * (most / least).powf(uniform)
+}
+
+/// The sum of the stamps of all parts, taken in their order.
+fn sum(n: usize, parts: usize, stamp: impl Fn(usize, &mut Stamps) + Sync) -> Result<Csr<f64>> {
+    let run = |band: usize| {
+        let mut stamps = Stamps(Vec::new());
+        (band * BAND..parts.min((band + 1) * BAND)).for_each(|part| stamp(part, &mut stamps));
+        stamps.0.shrink_to_fit();
+        stamps.0
+    };
+    Csr::from_runs(n, n, (0..parts.div_ceil(BAND)).into_par_iter().map(run).collect(), None)
+}
+
+impl Network {
+    /// The pattern depends on `random` alone, and the values on `step` too.
+    pub fn generate<T: Scalar>(self, n: usize, step: usize, random: Random) -> Result<Csr<T>> {
+        let what = format!("a sparse {n} x {n} {} matrix", T::DTYPE);
+        // Each term is held twice: as it is stamped, and sorted into its row.
+        let term_bytes = size_of::<(u32, u32, f64)>() + size_of::<u32>() + size_of::<f64>();
+        memory::check(n as u128 * TERMS_IN_ROW * term_bytes as u128, &what)?;
+        let (design, state, phases) = (random.stream(0), random.stream(1).stream(step), random.stream(2));
+        let real = match self {
+            Self::Circuit => {
+                let circuit = Circuit::new(n, design, state);
+                sum(n, circuit.cells(), |cell, stamps| circuit.stamp(cell, stamps))?
+            }
+            Self::PowerGrid => {
+                let grid = PowerGrid::new(n, design, state);
+                sum(n, grid.buses(), |bus, stamps| grid.stamp(bus, stamps))?
+            }
+        };
+
+        let mut values: Vec<T> = memory::zeros(real.nnz() as u128, &what)?;
+        for (entry, (row, col, value)) in values.iter_mut().zip(real.triplets()) {
+            let turned = || T::from_c64(value * phases.phase::<T>(row) * phases.phase::<T>(col).conj());
+            *entry = if row == col { T::from_f64(value) } else { turned() };
+        }
+        let offsets = memory::converted(real.row_offsets(), &what, |offset| offset)?;
+        Csr::new(n, n, offsets, memory::converted(real.columns(), &what, |col| col)?, values)
+    }
+}
