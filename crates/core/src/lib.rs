@@ -4,10 +4,13 @@
 
 mod csr;
 mod error;
+mod fronts;
 mod host;
 mod items;
 pub mod kernels;
 mod layout;
+mod lu_pattern;
+mod lu_schedule;
 pub mod memory;
 mod scalar;
 mod segments;
@@ -15,9 +18,12 @@ mod view;
 
 pub use csr::Csr;
 pub use error::{Error, ErrorKind, Result};
+pub use fronts::{Front, Fronts, Levels, Target};
 pub use host::HostMatrix;
 pub use items::{Arrangement, Items, ItemsMut};
 pub use layout::{Layout, Order, Part, Triangle};
-pub use scalar::{Dtype, Scalar, c32, c64, reciprocal};
+pub use lu_pattern::{LuColumn, LuInput, LuPattern};
+pub use lu_schedule::{Step, Substitution, Term};
+pub use scalar::{Dtype, Scalar, c32, c64, cheap_size, quotient, reciprocal};
 pub use segments::{Dictionary, HACK, Patterns, Remainder, Segments};
 pub use view::{Host, View, ViewMut};

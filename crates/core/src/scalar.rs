@@ -65,6 +65,26 @@ pub fn reciprocal(z: c64) -> c64 {
     z.conj() / size / size
 }
 
+/// x / y, by Smith's method if they are complex, which squares nothing. Equal numbers give exactly 1.
+#[inline(always)]
+pub fn quotient<T: Scalar>(x: T, y: T) -> T {
+    if !T::DTYPE.is_complex() {
+        return x / y;
+    }
+    let (x, y) = (x.to_c64(), y.to_c64());
+    let turned = |z: c64| c64::new(z.im, -z.re);
+    let (x, y) = if y.re.abs() < y.im.abs() { (turned(x), turned(y)) } else { (x, y) };
+    let ratio = y.im / y.re;
+    T::from_c64(c64::new(x.re + x.im * ratio, x.im - x.re * ratio) / (y.re + y.im * ratio))
+}
+
+/// |re| + |im|, which is LAPACK's measure of a pivot.
+#[inline(always)]
+pub fn cheap_size<T: Scalar>(value: T) -> f64 {
+    let z = value.to_c64();
+    if T::DTYPE.is_complex() { z.re.abs() + z.im.abs() } else { z.re.abs() }
+}
+
 mod sealed {
     pub trait Sealed: bytemuck::Pod {}
 }

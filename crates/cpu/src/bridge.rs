@@ -70,6 +70,29 @@ pub fn column<'a, T: Scalar>(a: &'a mut ViewMut<'_, T>, col: usize) -> &'a mut [
         .as_slice_mut()
 }
 
+/// A view that is one contiguous column, as a slice.
+pub fn whole_mut<T: Scalar>(a: ViewMut<'_, T>) -> &mut [T] {
+    exclusive(a).col_mut(0).try_as_col_major_mut().expect("the column is contiguous").as_slice_mut()
+}
+
+/// The columns, so many at a time.
+pub fn column_groups<T: Scalar>(mut rest: ViewMut<'_, T>, width: usize) -> Vec<ViewMut<'_, T>> {
+    let mut groups = Vec::new();
+    while rest.cols() > 0 {
+        let width = width.min(rest.cols());
+        let (group, others) = rest.split_cols(width);
+        groups.push(group);
+        rest = others;
+    }
+    groups
+}
+
+/// Runs plain loops with the widest vectors that this processor has. Only what is inlined into `work` gains.
+#[inline(always)]
+pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(work)
+}
+
 /// A workspace of faer's that is as large as matrices are, and so is refused like them if it cannot fit.
 pub struct Scratch(Vec<f64>);
 

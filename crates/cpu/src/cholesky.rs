@@ -30,7 +30,7 @@ fn threads<T: Scalar>(n: usize) -> Par {
 
 instantiated! {
     /// X = X L⁻ᴴ, with one band of rows for each thread. faer would fork again at every level of its recursion.
-    fn substitute(l: View, x: ViewMut; threads: usize) -> () {
+    pub fn substitute(l: View, x: ViewMut; threads: usize) -> () {
         if threads == 1 || x.rows() < PANEL {
             return solve_lower_triangular_in_place(shared(l).0.conjugate(), exclusive(x).transpose_mut(), Par::Seq);
         }

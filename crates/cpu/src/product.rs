@@ -12,7 +12,7 @@ use crate::bridge::{exclusive, instantiated, parallelism, shared};
 
 instantiated! {
     /// C = X Y, or C plus or minus that.
-    fn multiply(c: ViewMut, x: View, y: View; shapes: [BlockStructure; 3], accumulate: Accum, sign: f64) -> () {
+    pub fn multiply(c: ViewMut, x: View, y: View; shapes: [BlockStructure; 3], accumulate: Accum, sign: f64) -> () {
         let par = parallelism(c.rows() * c.cols() * x.cols());
         let ((x, conj_x), (y, conj_y), sign) = (shared(x), shared(y), <T as Scalar>::from_f64(sign));
         matmul_with_conj(exclusive(c), shapes[0], accumulate, x, shapes[1], conj_x, y, shapes[2], conj_y, sign, par);

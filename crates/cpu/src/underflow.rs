@@ -3,7 +3,7 @@
 //! The factor of a sparse or quickly decaying matrix is full of entries whose products underflow, and Intel's
 //! processors take ten times as long over it. Such an entry becomes zero if it is also below ε² of its row's length.
 
-use ferrolve_core::{Scalar, ViewMut};
+use ferrolve_core::{Scalar, ViewMut, cheap_size};
 
 use crate::bridge::column;
 
@@ -21,14 +21,8 @@ fn least_factor<T: Scalar>() -> f64 {
 }
 
 #[inline]
-fn size<T: Scalar>(value: T) -> f64 {
-    let z = value.to_c64();
-    if T::DTYPE.is_complex() { z.re.abs() + z.im.abs() } else { z.re.abs() }
-}
-
-#[inline]
 fn is_tiny<T: Scalar>(value: T) -> bool {
-    size(value) > 0.0 && size(value) < least_factor::<T>()
+    cheap_size(value) > 0.0 && cheap_size(value) < least_factor::<T>()
 }
 
 /// Zeroes the tiny entries that are below the `bound` of their row and column. A block with neither contiguous columns
@@ -43,7 +37,7 @@ fn sweep<T: Scalar>(block: ViewMut<'_, T>, bound: impl Fn(usize, usize) -> f64) 
         for (at, entry) in
             column(&mut lines, line).iter_mut().enumerate().filter(|(_, entry)| is_tiny(**entry))
         {
-            if size(*entry) < if is_by_rows { bound(line, at) } else { bound(at, line) } {
+            if cheap_size(*entry) < if is_by_rows { bound(line, at) } else { bound(at, line) } {
                 *entry = T::default();
             }
         }

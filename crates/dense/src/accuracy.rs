@@ -130,7 +130,7 @@ fn magnitudes<T: Scalar>(values: &[T], scales: &[f64]) -> impl Iterator<Item = f
 }
 
 /// ‖D x‖∞ / (min dᵢ ‖x‖∞).
-pub(crate) fn magnification<T: Scalar>(x: &[T], d: &[f64]) -> f64 {
+pub fn magnification<T: Scalar>(x: &[T], d: &[f64]) -> f64 {
     let largest = x.iter().map(|x| x.magnitude()).fold(0.0, f64::max);
     let least = d.iter().copied().fold(f64::INFINITY, f64::min);
     if largest == 0.0 { 1.0 } else { magnitudes(x, d).fold(0.0, f64::max) / largest / least }

@@ -11,7 +11,7 @@ pub mod hermitian;
 pub mod ldl;
 pub mod least_squares;
 pub mod lu;
-mod norm;
+pub mod norm;
 pub mod qr;
 pub mod refine;
 pub mod regression;

@@ -14,7 +14,8 @@ pub struct Determinant<T> {
 
 impl<T: Scalar> Determinant<T> {
     /// The product of numbers that are not zero.
-    pub(crate) fn of(factors: impl IntoIterator<Item = c64>) -> Self {
+    #[doc(hidden)]
+    pub fn of(factors: impl IntoIterator<Item = c64>) -> Self {
         let (sign, log_magnitude) = factors
             .into_iter()
             .fold((c64::ONE, 0.0), |(sign, log), z| (sign * (z / z.norm()), log + z.norm().ln()));

@@ -95,7 +95,7 @@ pub fn finite_norms<K: GeneralKernels, T: Scalar>(
 }
 
 /// The largest of some numbers, or infinity if one is NaN.
-pub(crate) fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
+pub fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
     values.into_iter().fold(0.0, |most, value| if value.is_nan() { f64::INFINITY } else { most.max(value) })
 }
 

@@ -6,24 +6,24 @@ use ferrolve_core::{Error, ErrorKind, HostMatrix, Result, Scalar, View, c64};
 use super::{finite_norms, largest};
 
 /// ⌊log₂ size⌋, where a subnormal number counts as the least normal one.
-pub(crate) fn exponent(size: f64) -> i32 {
+pub fn exponent(size: f64) -> i32 {
     ((size.to_bits() >> (f64::MANTISSA_DIGITS - 1)) as i32).clamp(1, 2 * f64::MAX_EXP - 3)
         - (f64::MAX_EXP - 1)
 }
 
 /// z 2ᵖᵒʷᵉʳ, for a power that may itself be out of range.
-pub(crate) fn shifted(z: c64, power: i32) -> c64 {
+pub fn shifted(z: c64, power: i32) -> c64 {
     let third = 2f64.powi(power / 3);
     z * third * third * 2f64.powi(power - power / 3 * 2)
 }
 
 /// The power of two that brings a size to between 1 and 2, or 1 for a zero.
-pub(crate) fn normalizer(size: f64) -> f64 {
+pub fn normalizer(size: f64) -> f64 {
     if size == 0.0 { 1.0 } else { 2f64.powi(-exponent(size)) }
 }
 
 /// The first columns of a scaled solution, each entry shifted by its power, unless the type cannot hold them.
-pub(crate) fn restore<T: Scalar>(
+pub fn restore<T: Scalar>(
     y: &HostMatrix<T>,
     cols: usize,
     power: impl Fn(usize, usize) -> i32,

@@ -1,0 +1,113 @@
+//! Orders in which many threads can refactor, and solve with, sparse LU factors.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::{LuPattern, Result, memory};
+
+/// The members of each level in turn, ascending, and where each level starts and the last ends.
+fn by_level(levels: &[u32]) -> (Vec<u32>, Vec<u32>) {
+    let mut starts = vec![0; levels.iter().max().map_or(1, |&last| last as usize + 2)];
+    levels.iter().for_each(|&level| starts[level as usize + 1] += 1);
+    (1..starts.len()).for_each(|level| starts[level] += starts[level - 1]);
+    let (mut members, mut next) = (vec![0; levels.len()], starts.clone());
+    for (member, &level) in levels.iter().enumerate() {
+        members[next[level as usize] as usize] = member as u32;
+        next[level as usize] += 1;
+    }
+    (members, starts)
+}
+
+impl LuPattern {
+    /// The columns, each as early as it can be: after those that its entries of U name.
+    pub fn column_schedule(&self) -> Vec<u32> {
+        let mut levels: Vec<u32> = Vec::with_capacity(self.columns.len());
+        for column in &self.columns {
+            levels.push(self.rows[column.of_u()].iter().map(|&k| levels[k as usize] + 1).max().unwrap_or(0));
+        }
+        by_level(&levels).0
+    }
+}
+
+/// One product of a [`Step`]. `substitute.cu` has the twins of both.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Term {
+    /// The entry of the factors.
+    pub entry: u32,
+    /// The unknown that it multiplies.
+    pub unknown: u32,
+}
+
+/// unknown = (start − Σ terms) / pivot.
+///
+/// Unknown i < n starts as the scaled entry i of the right-hand side. Unknown n + i starts as unknown i, and is the
+/// scaled entry i of the solution.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Step {
+    /// The one that is found.
+    pub unknown: u32,
+    /// The entry to divide by, or `u32::MAX`.
+    pub pivot: u32,
+    /// Where its terms start.
+    pub first: u32,
+    /// Where they end.
+    pub end: u32,
+}
+
+/// Both substitutions of a solve, as one triangular system of twice the order, by rows.
+#[derive(Debug)]
+pub struct Substitution {
+    /// Level after level. A step needs only earlier levels.
+    pub steps: Vec<Step>,
+    /// Where each level starts, and the last ends.
+    pub levels: Vec<u32>,
+    /// The terms of all steps.
+    pub terms: Vec<Term>,
+}
+
+impl Substitution {
+    /// For the matrix, or for its transpose.
+    pub fn new(pattern: &LuPattern, is_transposed: bool) -> Result<Self> {
+        let n = pattern.columns.len();
+        let each_term = |visit: &mut dyn FnMut(usize, usize, usize)| {
+            for (j, column) in pattern.columns.iter().enumerate() {
+                for entry in column.above().chain(column.of_l()) {
+                    let i = pattern.rows[entry] as usize;
+                    let (target, source) = if is_transposed { (j, i) } else { (i, j) };
+                    match (entry < column.upper as usize, (i > j) != is_transposed) {
+                        (true, _) => visit(target, entry, n + source), // F joins blocks
+                        (false, true) => visit(target, entry, source), // the first substitution
+                        (false, false) => visit(n + target, entry, n + source),
+                    }
+                }
+            }
+        };
+        let mut starts = vec![0u32; 2 * n + 1];
+        each_term(&mut |unknown, _, _| starts[unknown + 1] += 1);
+        (0..2 * n).for_each(|unknown| starts[unknown + 1] += starts[unknown]);
+        let mut terms: Vec<Term> = memory::zeros(starts[2 * n].into(), "the schedule of a sparse solve")?;
+        let mut next = starts.clone();
+        each_term(&mut |target, entry, unknown| {
+            terms[next[target] as usize] = Term { entry: entry as u32, unknown: unknown as u32 };
+            next[target] += 1;
+        });
+
+        let (mut levels, mut blocks) = (vec![0u32; 2 * n], pattern.block_ranges().collect::<Vec<_>>());
+        if !is_transposed {
+            blocks.reverse();
+        }
+        for unknown in blocks.into_iter().flat_map(|block| block.clone().chain(block.rev().map(|i| n + i))) {
+            let needed = terms[starts[unknown] as usize..starts[unknown + 1] as usize].iter();
+            let needed = needed.map(|term| term.unknown as usize).chain(unknown.checked_sub(n));
+            levels[unknown] = needed.map(|earlier| levels[earlier] + 1).max().unwrap_or(0);
+        }
+        let (unknowns, levels) = by_level(&levels);
+        let step = |unknown: u32| {
+            let (at, divides) = (unknown as usize, (unknown as usize >= n) != is_transposed);
+            let pivot = if divides { pattern.columns[at % n].pivot } else { u32::MAX };
+            Step { unknown, pivot, first: starts[at], end: starts[at + 1] }
+        };
+        Ok(Self { steps: unknowns.into_iter().map(step).collect(), levels, terms })
+    }
+}
