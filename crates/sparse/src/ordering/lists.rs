@@ -30,6 +30,12 @@ pub(super) fn inverse(order: &[u32]) -> Result<Vec<u32>> {
     Ok(places)
 }
 
+/// A hash, which stands in for random numbers.
+pub(super) fn scramble(number: u32) -> u32 {
+    let spread = (u64::from(number) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    ((spread ^ spread >> 32).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) as u32
+}
+
 pub(super) fn check_size(size: usize) -> Result<()> {
     if size <= LIMIT {
         return Ok(());
@@ -102,6 +108,26 @@ impl Lists {
             place.copy_from_slice(&run);
             ends.iter_mut().for_each(|end| *end += start);
         });
+        Ok(Self { offsets, entries })
+    }
+
+    /// The graph on `vertices`. `places` has the position of each neighbour among them, or `NONE`.
+    pub fn induced(&self, vertices: &[u32], places: &[u32]) -> Result<Self> {
+        Self::build(vertices.len(), self.entries.len() / self.len().max(1) + 1, |new, list| {
+            let neighbours = self.of(vertices[new] as usize).iter();
+            list.extend(neighbours.map(|&old| places[old as usize]).filter(|&place| place != NONE));
+        })
+    }
+
+    /// For each index, the positions in `owners` that hold it, rising.
+    pub fn grouped(owners: &[u32]) -> Result<Self> {
+        let (mut offsets, mut entries) = (zeros::<u32>(owners.len() + 1)?, zeros(owners.len())?);
+        owners.iter().for_each(|&owner| offsets[owner as usize + 1] += 1);
+        offsets.iter_mut().fold(0, |start, offset| start + std::mem::replace(offset, start));
+        for (member, &owner) in (0..).zip(owners) {
+            entries[offsets[owner as usize + 1] as usize] = member;
+            offsets[owner as usize + 1] += 1;
+        }
         Ok(Self { offsets, entries })
     }
 

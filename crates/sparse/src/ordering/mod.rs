@@ -1,8 +1,11 @@
 //! Orders of elimination that keep sparse factors sparse, and the choice among them.
 
+mod choice;
 mod cuthill_mckee;
+mod dissection;
 mod elimination;
 mod graph;
+mod levels;
 mod lists;
 mod minimum_degree;
 #[cfg(test)]
@@ -10,7 +13,7 @@ mod tests;
 
 use std::fmt::{self, Display};
 
-use ferrolve_core::{Error, Result};
+use ferrolve_core::Result;
 
 pub use elimination::Elimination;
 pub use graph::Graph;
@@ -50,15 +53,19 @@ impl Display for Ordering {
 ///
 /// `seconds_per_product` is what one multiply-add of the numeric phases will cost the caller: about 2e-11 on two
 /// cores and 1e-13 on a GPU. It decides how much effort a better order is worth.
-pub fn order(graph: &Graph, ordering: Option<Ordering>, _seconds_per_product: f64) -> Result<Elimination> {
-    let ordering = ordering.unwrap_or(Ordering::Amd);
+pub fn order(graph: &Graph, ordering: Option<Ordering>, seconds_per_product: f64) -> Result<Elimination> {
+    match ordering {
+        Some(ordering) => order_by(graph, ordering),
+        None => choice::best(graph, seconds_per_product),
+    }
+}
+
+fn order_by(graph: &Graph, ordering: Ordering) -> Result<Elimination> {
     let order = match ordering {
         Ordering::Natural => (0..graph.len() as u32).collect(),
         Ordering::ReverseCuthillMcKee => cuthill_mckee::reversed(&graph.0)?,
         Ordering::Amd => minimum_degree::amd(&graph.0)?,
-        Ordering::NestedDissection => {
-            return Err(Error::invalid("nested dissection is not available; use amd"));
-        }
+        Ordering::NestedDissection => dissection::order(&graph.0)?,
     };
     Elimination::new(graph, ordering, &order)
 }
@@ -73,8 +80,6 @@ pub fn order_columns(
     cols: usize,
     ordering: Option<Ordering>,
 ) -> Result<(Ordering, Vec<u32>)> {
-    /// LU with pivoting and QR run on the host, and take several products for each of Cholesky's.
-    const SECONDS_PER_PRODUCT: f64 = 1e-10;
     let rows = check_pattern(row_offsets, columns, cols)?;
     let ordering = ordering.unwrap_or(Ordering::Amd);
     if ordering == Ordering::Natural {
@@ -92,5 +97,5 @@ pub fn order_columns(
     }
     let longest = dense_above(cols);
     let graph = Graph::of_columns(|i| if row(i).len() > longest { &[] } else { row(i) }, &by_column)?;
-    Ok((ordering, order(&graph, Some(ordering), SECONDS_PER_PRODUCT)?.order))
+    Ok((ordering, order_by(&graph, ordering)?.order))
 }

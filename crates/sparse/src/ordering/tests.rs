@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use ferrolve_core::{ErrorKind, Part};
 
-use super::Ordering::{Amd, Natural, ReverseCuthillMcKee};
+use super::Ordering::{Amd, Natural, NestedDissection, ReverseCuthillMcKee};
 use super::*;
 
-const ALL: [Ordering; 3] = [Natural, ReverseCuthillMcKee, Amd];
+const ALL: [Ordering; 4] = [Natural, ReverseCuthillMcKee, Amd, NestedDissection];
 const CPU: f64 = 2e-11;
+const GPU: f64 = 1e-13;
 
 /// Seeded numbers below a bound.
 fn random(mut state: u64) -> impl FnMut(usize) -> usize {
@@ -40,6 +41,26 @@ fn grid_edges(side: usize, dimensions: u32) -> impl Iterator<Item = (usize, usiz
 
 fn grid(side: usize, dimensions: u32) -> Graph {
     graph(side.pow(dimensions), grid_edges(side, dimensions))
+}
+
+/// The graph of a 9-point or 27-point stencil.
+fn full_grid(side: usize, dimensions: u32) -> Graph {
+    let len = side.pow(dimensions);
+    let mut edges: Vec<_> = (0..len).map(|vertex| (vertex, vertex)).collect();
+    for stride in (0..dimensions).map(|axis| side.pow(axis)) {
+        let steps = |(from, to): (usize, usize)| {
+            let at = to / stride % side;
+            (at.max(1) - 1..side.min(at + 2)).map(move |next| (from, to + next * stride - at * stride))
+        };
+        edges = edges.into_iter().flat_map(steps).collect();
+    }
+    graph(len, edges)
+}
+
+/// A tree of short branches, with a few loops.
+fn network(len: usize) -> Graph {
+    let mut next = random(3);
+    graph(len, (1..len).chain((1..len).step_by(3)).map(|vertex| (vertex, vertex - 1 - next(vertex.min(40)))))
 }
 
 fn is_permutation(order: &[u32], len: usize) -> bool {
@@ -178,4 +199,81 @@ fn column_orders_cut_the_fill_and_ignore_a_dense_row() {
     };
     assert!(4 * fill(ReverseCuthillMcKee) < 3 * fill(Natural));
     assert!(2 * fill(Amd) < fill(Natural));
+    assert!(2 * fill(NestedDissection) < fill(Natural));
+}
+
+/// Dissection's multiply-adds over AMD's.
+fn dissection_over_amd(graph: &Graph) -> f64 {
+    let products = |ordering| order(graph, Some(ordering), CPU).unwrap().products();
+    products(NestedDissection) / products(Amd)
+}
+
+#[test]
+fn dissection_beats_minimum_degree_on_meshes() {
+    let triples = grid_edges(14, 3).flat_map(|(i, j)| {
+        (0..9).flat_map(move |k| [(i, j), (i, i), (j, j)].map(|(i, j)| (3 * i + k / 3, 3 * j + k % 3)))
+    });
+    let bordered = grid_edges(20, 3).chain((0..8000).map(|vertex| (8000, vertex)));
+    let meshes = [
+        (grid(150, 2), 0.7),
+        (grid(20, 3), 0.45),
+        (full_grid(16, 3), 0.5),
+        (graph(3 * 14 * 14 * 14, triples), 0.6),
+        (graph(8001, bordered), 0.4),
+    ];
+    for (mesh, bound) in meshes {
+        let ratio = dissection_over_amd(&mesh);
+        assert!(ratio < bound, "{ratio} on {} vertices", mesh.len());
+    }
+}
+
+#[test]
+fn a_lattice_is_not_sliced_when_its_landmarks_lie_together() {
+    // A tail at one corner holds all the vertices of lowest degree.
+    let tail = (8000..8020).map(|vertex| (vertex, vertex - 1));
+    assert!(dissection_over_amd(&graph(8020, grid_edges(20, 3).chain(tail))) < 0.9);
+}
+
+#[test]
+fn long_and_scattered_graphs_are_dissected() {
+    // The path is longer than a lattice's coordinates can count.
+    let len = 150_000;
+    let path = graph(len, (1..len).map(|vertex| (vertex, vertex - 1)));
+    let pairs = graph(len, (0..len).map(|vertex| (vertex, vertex ^ 1)));
+    let stars = graph(len, (1..len).map(|vertex| (vertex, vertex / 400)));
+    for graph in [path, pairs, stars] {
+        let found = order(&graph, Some(NestedDissection), CPU).unwrap();
+        assert!(is_permutation(&found.order, len) && found.entries() <= 3 * len as u64);
+    }
+}
+
+#[test]
+fn dissection_does_not_depend_on_the_threads() {
+    for graph in [grid(150, 2), full_grid(140, 2), network(5000)] {
+        let [one, five] = [1, 5].map(|threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| order(&graph, Some(NestedDissection), CPU).unwrap())
+        });
+        assert!(one == five);
+        check(&graph, &one);
+    }
+}
+
+#[test]
+fn the_choice_follows_the_shape_and_the_cost_of_a_product() {
+    let band = graph(30_000, (4..30_000).flat_map(|i| (1..5).map(move |step| (i, i - step))));
+    let cases = [
+        (grid(30, 2), [Amd, Amd]),
+        (network(30_000), [Amd, Amd]),
+        (band, [Amd, Amd]),
+        (full_grid(110, 2), [Amd, Amd]),
+        (grid(110, 2), [NestedDissection, NestedDissection]),
+        (grid(24, 3), [NestedDissection, NestedDissection]),
+    ];
+    for (graph, expected) in cases {
+        assert_eq!([CPU, GPU].map(|cost| order(&graph, None, cost).unwrap().ordering), expected);
+    }
+    let small_solid = full_grid(14, 3);
+    assert_eq!(order(&small_solid, None, 10.0 * CPU).unwrap().ordering, NestedDissection);
+    assert_eq!(order(&small_solid, None, GPU).unwrap().ordering, Amd);
 }
