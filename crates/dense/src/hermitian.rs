@@ -7,7 +7,7 @@ use crate::norm::{between_scales, estimate_norm};
 use crate::triangular::{self, Form};
 
 /// How far, in units of ε √|aᵢᵢ aⱼⱼ|, mirrored entries may differ. Forming G Gᴴ or D A D leaves that much.
-const ROUNDING_ALLOWED: f64 = 32.0;
+pub const ROUNDING_ALLOWED: f64 = 32.0;
 
 /// Refuses a matrix that is not finite, or whose two triangles disagree by more than rounding, and names
 /// the first place.
@@ -15,7 +15,11 @@ pub fn check<K: DenseKernels, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) 
     let Some((i, j)) = kernels.first_asymmetry(a, ROUNDING_ALLOWED * T::DTYPE.epsilon())? else {
         return Ok(());
     };
-    let entry = |i, j| Ok::<_, Error>(kernels.to_host(a.block(i..i + 1, j..j + 1))?.as_slice()[0]);
+    refusal((i, j), |i, j| Ok(kernels.to_host(a.block(i..i + 1, j..j + 1))?.as_slice()[0]))
+}
+
+/// The error for an entry that does not mirror its image.
+pub fn refusal<T: Scalar>((i, j): (usize, usize), entry: impl Fn(usize, usize) -> Result<T>) -> Result<()> {
     let describe = |i: usize, j: usize, value: T| {
         let value = value.to_c64();
         let text = if T::DTYPE.is_complex() { value.to_string() } else { value.re.to_string() };

@@ -1,4 +1,4 @@
-//! Ferrolve's sparse formats, and the choice among them, written once over the kernel traits.
+//! Ferrolve's sparse formats, the choice among them, and its sparse direct solvers, written once over the kernel traits.
 //!
 //! This crate is internal and changes without notice. Depend on `ferrolve`.
 #![forbid(unsafe_code)]
@@ -6,9 +6,13 @@
 mod analysis;
 mod builders;
 mod candidate;
+pub mod cholesky;
+pub mod direct;
 mod features;
 mod format;
+pub mod lu;
 mod model;
+pub mod nearest;
 pub mod ordering;
 mod profile;
 mod repeats;

@@ -10,7 +10,7 @@ mod solve;
 mod streamed;
 
 pub use batch::{factor_items, solve_items};
-pub use blocks::BlockStatuses;
+pub use blocks::{BlockStatuses, subtract};
 pub use condition::{Scaling, condition, condition_bound};
 pub use factor::{Schedule, check, check_against, check_finite_matrix, explain, factor};
 pub use hybrid::{Hybrid, Step, Team};
