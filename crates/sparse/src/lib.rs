@@ -15,6 +15,7 @@ mod model;
 pub mod nearest;
 pub mod ordering;
 mod profile;
+pub mod qr;
 mod repeats;
 mod selection;
 mod stopwatch;
