@@ -5,6 +5,7 @@ use std::fmt::{self, Display};
 use ferrolve_core::kernels::Precision;
 use ferrolve_core::{Dtype, Order, Scalar};
 
+use crate::sparse::Sparse;
 use crate::spectral::Spectral;
 
 /// Threads of a block that compute.
@@ -221,6 +222,15 @@ pub enum Routine {
     MoveRows,
     MultiplyBlocks,
     Spectral(Spectral),
+    Eliminate { narrow: bool },
+    Sparse(Sparse),
+}
+
+impl Routine {
+    /// Fronts have tiles of side 64 in every type, since most are only a few of them wide.
+    pub fn eliminate(dtype: Dtype) -> Self {
+        Self::Eliminate { narrow: !dtype.is_complex() }
+    }
 }
 
 /// One compiled module: a routine for one scalar type.
@@ -244,6 +254,8 @@ impl Kernel {
             routines.extend([Rescale, Norms, Few, Combine, Trace, MoveRows, MultiplyBlocks]);
             routines.extend([self::Leaf::Lu, self::Leaf::Qr, self::Leaf::Ldl].map(Leaf));
             routines.extend(self::Spectral::all(dtype).map(Spectral));
+            routines.extend(self::Sparse::ALL.map(Sparse));
+            routines.push(Routine::eliminate(dtype));
             routines.extend(dtype.is_single().then_some(Balance));
             if !dtype.is_complex() {
                 let product = Product { operands: Operands::Direct, conjugated: true, narrow: true };
@@ -312,6 +324,8 @@ impl Kernel {
             Routine::MoveRows => "lu/move_rows.cu",
             Routine::MultiplyBlocks => "ldl/multiply_blocks.cu",
             Routine::Spectral(step) => step.file(),
+            Routine::Eliminate { .. } => "fronts/eliminate.cu",
+            Routine::Sparse(step) => step.file(),
         }
     }
 
@@ -336,10 +350,12 @@ impl Kernel {
     fn workers(self) -> usize {
         match self.routine {
             Routine::Tiled { narrow: true } | Routine::Product { narrow: true, .. } => WORKERS / 2,
+            Routine::Eliminate { narrow: true } => WORKERS / 2,
             // With its courier, that makes 16 warps. One more would cost each a quarter of its registers.
             Routine::Leaf(Leaf::Lu) => 2 * WORKERS - 32,
             Routine::Leaf(_) => 2 * WORKERS,
             Routine::Spectral(step) => step.workers(),
+            Routine::Sparse(step) => 32 * step.warps(),
             _ => WORKERS,
         }
     }
@@ -373,13 +389,15 @@ impl Kernel {
         let is_large = target.is_hopper() && self.operands() != Operands::Direct;
         match self.routine {
             MultiplyVector(_) | RowSums(_) => 10 << 10,
-            Tiled { narrow: true } | Product { narrow: true, .. } => (self.dtype.bytes() * 13) << 9,
+            Tiled { narrow: true } | Product { narrow: true, .. } | Eliminate { narrow: true } => {
+                (self.dtype.bytes() * 13) << 9
+            }
             Leaf(_) | Spectral(self::Spectral::Items) if target.is_hopper() => 227 << 10,
             Spectral(self::Spectral::Items) => PORTABLE_SHARED_BYTES,
             Product { .. } if is_large => 194 << 10,
             Panel(_) | Update(_) if is_large => 193 << 10,
             Panel(_) | Update(_) | Product { .. } | Tiled { .. } | Leaf(_) => PORTABLE_SHARED_BYTES,
-            Solve { .. } | Multiply { .. } | SolveVector(_) => PORTABLE_SHARED_BYTES,
+            Solve { .. } | Multiply { .. } | SolveVector(_) | Eliminate { .. } => PORTABLE_SHARED_BYTES,
             _ => 0,
         }
     }
@@ -428,8 +446,10 @@ impl Kernel {
                 let resident = 2 + usize::from(self.dtype.is_single()) + usize::from(target.is_hopper());
                 constants.push(("RESIDENT", resident));
             }
-            Tiled { .. } | Product { .. } => constants.push(("RESIDENT", 1)),
+            Eliminate { narrow: true } => constants.push(("RESIDENT", 2 + usize::from(target.is_hopper()))),
+            Tiled { .. } | Product { .. } | Eliminate { .. } => constants.push(("RESIDENT", 1)),
             Spectral(step) => constants.extend(step.constants(self.dtype)),
+            Sparse(step) => constants.extend(step.constants(self.dtype)),
             Balanced => constants.push(("SHARE", SHARE)),
             Diagonals(Segmenting { keeping, height, stack, one_list, generic, remainder }) => constants
                 .extend([

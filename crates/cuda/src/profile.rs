@@ -44,6 +44,12 @@ pub struct Profile {
     pub batch_wave: usize,
     /// From this order, the real items of a batch are factored one at a time.
     pub singly_from: usize,
+    /// A sparse front of more multiplications is left to the dense kernels. The default is an estimate of where their
+    /// faster products make up for running alone.
+    pub most_front_products: f32,
+    /// The items of a sparse refactorization whose entries lie side by side, up to 32. More use memory better, and
+    /// fewer leave more lanes to a long column. The default is an estimate.
+    pub interleaved_items: u8,
 }
 
 impl Default for Profile {
@@ -67,6 +73,8 @@ impl Default for Profile {
             narrow_tiles_up_to: None,
             batch_wave: 1024,
             singly_from: 6000,
+            most_front_products: 2e10,
+            interleaved_items: 8,
         }
     }
 }

@@ -5,7 +5,12 @@ use ferrolve_testkit::{Cases, Verdict, ensure, needs};
 use rayon::prelude::*;
 
 /// The kernels whose speed is the library's.
-const HOT: [&str; 22] = [
+const HOT: [&str; 27] = [
+    "assemble",
+    "eliminate",
+    "sweep",
+    "refactor",
+    "substitute",
     "chase",
     "multiply_out",
     "items",
