@@ -1,4 +1,4 @@
-//! The catalog's entries for `kernels/fronts` and `kernels/refactor`, and the arrays that they read.
+//! The catalog's entries for `kernels/fronts` and `kernels/refactor`, and the memory that both use.
 
 use bytemuck::Pod;
 use ferrolve_core::{Dtype, Result};
@@ -60,6 +60,35 @@ impl Sparse {
             Self::Substitute => vec![("BATCH", TERMS), resident],
             Self::Spread | Self::Sweep => Vec::new(),
         }
+    }
+}
+
+/// Memory for `common/relay.cuh`: a ticket, and then scalars.
+pub struct Relay {
+    memory: Allocation,
+    bytes: usize,
+}
+
+impl Relay {
+    /// A line of L2, so that interleaved items straddle none.
+    const ALIGNMENT: usize = 128;
+
+    /// One in which nothing has been sent yet.
+    pub fn new(gpu: &Gpu, dtype: Dtype, scalars: usize) -> Result<Self> {
+        let bytes = scalars.saturating_mul(dtype.bytes()).saturating_add(Self::ALIGNMENT);
+        Ok(Self { memory: gpu.allocate_filled(bytes, 0xff)?, bytes })
+    }
+
+    pub fn reset(&self, gpu: &Gpu) -> Result<()> {
+        gpu.fill(&self.memory, self.bytes, 0xff)
+    }
+
+    pub fn ticket(&self) -> u64 {
+        self.memory.address
+    }
+
+    pub fn scalars(&self) -> u64 {
+        self.memory.address + Self::ALIGNMENT as u64
     }
 }
 

@@ -47,3 +47,7 @@ inline T receive(const T* from) {
   expected.ask(from);
   return expected.await();
 }
+
+// Numbers its callers from 0, with a counter that starts as all ones. One that waits only for lower numbers waits for
+// callers that are running, and cannot deadlock.
+inline u64 next_ticket(u64* counter) { return atomicAdd(counter, 1ull) + 1; }

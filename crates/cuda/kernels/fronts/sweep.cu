@@ -84,11 +84,11 @@ inline T solve_strip(const Matrix& panel, int start, Square (&squares)[2], Given
 }
 
 // `ticket` and `relay` start as all ones. For each column of X, the relay has the slots and then the solution.
-// A warp waits only for lower tickets, which running warps hold, so any grid will do.
+// Any grid will do.
 extern "C" __global__ void __launch_bounds__(THREADS) sweep(Tree tree, Sweep plan, Matrix x, u64* ticket, T* relay) {
   __shared__ Square squares[2];
   while (true) {
-    u64 taken = __shfl_sync(WHOLE_WARP, lane() == 0 ? atomicAdd(ticket, 1ull) + 1 : 0, 0), index = taken / x.cols;
+    u64 taken = __shfl_sync(WHOLE_WARP, lane() == 0 ? next_ticket(ticket) : 0, 0), index = taken / x.cols;
     if (index >= plan.count) return;
     Strip strip = plan.strips[index];
     Front front = tree.nodes[strip.front];

@@ -3,7 +3,6 @@
 #pragma once
 #include "common/matrix.cuh"
 #include "common/relay.cuh"
-#include "common/sync.cuh"
 
 constexpr int WARPS = WORKERS / 32;
 
@@ -31,10 +30,10 @@ struct Factors {
   Interleaved of(int group, int item) const { return {entries + group * step + item, shift}; }
 };
 
-// The block's number in the order of starting. Blocks wait only for lower numbers, and so cannot deadlock.
-inline u32 block_ticket(u32* counter) {
+// One ticket for the whole block.
+inline u32 block_ticket(u64* counter) {
   __shared__ u32 ticket;
-  if (threadIdx.x == 0) ticket = take_ticket(counter);
+  if (threadIdx.x == 0) ticket = next_ticket(counter);
   __syncthreads();
   return ticket;
 }

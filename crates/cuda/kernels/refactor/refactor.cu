@@ -123,8 +123,8 @@ struct Work {
   }
 };
 
-// The factors start as all ones, and `healths`, which has whole groups, as zeros. Items past the last repeat it.
-extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) refactor(Factors factors, Pattern pattern, Matrix values, double boost, Health* healths, u32* counter) {
+// The factors and `counter` start as all ones, and `healths`, which has whole groups, as zeros. Items past the last repeat it.
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) refactor(Factors factors, Pattern pattern, Matrix values, double boost, Health* healths, u64* counter) {
   __shared__ T room[ROOM];
   __shared__ u64 largests[WARPS][32];
   largests[warp()][lane()] = 0;

@@ -57,8 +57,8 @@ inline T sum_terms(const System& system, Step step, bool is_backward, Interleave
   return sum;
 }
 
-// `relay` starts as all ones, and has 2 n unknowns for each column, in whole groups. B and X must not overlap.
-extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) substitute(Factors factors, System system, Matrix b, Matrix x, T* relay, u32* counter) {
+// `counter` and `relay`, which has 2 n unknowns for each column of whole groups, start as all ones. B is not X.
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) substitute(Factors factors, System system, Matrix b, Matrix x, T* relay, u64* counter) {
   u32 ticket = block_ticket(counter), group = ticket % factors.groups, index = ticket / factors.groups * WARPS + warp();
   if (index >= system.count) return;
   Bundle bundle = system.bundles[index];

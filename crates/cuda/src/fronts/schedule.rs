@@ -107,3 +107,30 @@ fn shares((index, front): (u32, &Front)) -> impl Iterator<Item = Share> + use<> 
         move |begin: usize| Share { front: index, begin: begin as u32, end: height.min(begin + run) as u32 };
     (0..height).step_by(run).map(share)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    /// A tile that came before one that it waits for could hang the card.
+    #[test]
+    fn each_tile_comes_once_and_after_those_that_it_reads() {
+        let shapes = [(1, 64), (64, 1), (65, 130), (300, 0), (200, 257), (20, 44), (900, 900)];
+        let nodes =
+            shapes.map(|(width, border)| Front { width, border, parent: u32::MAX, ..Front::zeroed() });
+        let schedule = Schedule::new(&nodes, &Levels::of(&nodes), 64, 1e8);
+        assert_eq!(schedule.levels[0].large, [6]);
+
+        let mut done = HashSet::new();
+        for &FrontTile { front, i, j, .. } in &schedule.tiles {
+            let top = nodes[front as usize].width.div_ceil(64);
+            let earlier = (0..j.min(top)).flat_map(|k| [(front, i, k), (front, j, k)]);
+            let diagonal = (j < top && i > j).then_some((front, j, j));
+            assert!(earlier.chain(diagonal).all(|tile| done.contains(&tile)), "{front}: ({i}, {j})");
+            assert!(done.insert((front, i, j)));
+        }
+        assert_eq!(done.len(), [2, 2, 5, 5, 9].iter().map(|side| side * (side + 1) / 2).sum());
+    }
+}

@@ -8,7 +8,7 @@ use crate::catalog::{Kernel, Routine};
 use crate::context::{Gpu, OnGpu};
 use crate::launch::{Argument, MatrixArgument};
 use crate::memory::Allocation;
-use crate::sparse::Sparse;
+use crate::sparse::{Relay, Sparse};
 
 /// The twin of `Strip` in `fronts/sweep.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -102,21 +102,19 @@ impl Sweep {
     ) -> Result<()> {
         /// The columns that share a launch, and so find each other's squares in L2.
         const MOST_COLUMNS: usize = 16;
-        /// The ticket comes first, and the relay is aligned for the widest scalar.
-        const RELAY: usize = 16;
         /// No multiprocessor runs more blocks at once.
         const RESIDENT: usize = 32;
         let (x, n, strips) = (x.view(), x.rows(), self.argument.count as usize);
         let kernel = Kernel::of::<T>(Routine::Sparse(Sparse::Sweep));
         (0..x.cols()).step_by(MOST_COLUMNS).try_for_each(|first| {
             let x = x.block(0..n, first..x.cols().min(first + MOST_COLUMNS));
-            let bytes = RELAY + x.cols() * (self.argument.slots as usize + n) * size_of::<T>();
-            let scratch = gpu.allocate_filled(bytes, 0xff)?;
+            let relay = Relay::new(gpu, T::DTYPE, x.cols() * (self.argument.slots as usize + n))?;
             let blocks = (strips * x.cols()).min(RESIDENT * gpu.properties().multiprocessors);
-            let (x, ticket, relay) =
-                (MatrixArgument::all(x)?, scratch.address, scratch.address + RELAY as u64);
-            // SAFETY: the caller vouches for the shapes, and the kernel writes only `x` and the scratch.
-            unsafe { gpu.launch(kernel, blocks, [tree, &self.argument, &x, &ticket, &relay]) }
+            let x = MatrixArgument::all(x)?;
+            // SAFETY: the caller vouches for the shapes, and the kernel writes only `x` and the relay.
+            unsafe {
+                gpu.launch(kernel, blocks, [tree, &self.argument, &x, &relay.ticket(), &relay.scalars()])
+            }
         })
     }
 }

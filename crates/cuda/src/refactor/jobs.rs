@@ -68,3 +68,45 @@ pub fn bundles(system: &mut Substitution, width: usize) -> Vec<Bundle> {
     }
     bundles
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_columns_take_a_block_and_those_that_do_not_fit_spill_apart() {
+        let lengths = [[2; 9].as_slice(), &[3, 2, 17, 16, 20]].concat();
+        let columns: Vec<_> = lengths.iter().map(|&end| LuColumn { end, ..LuColumn::zeroed() }).collect();
+        let (jobs, len) = jobs(&columns, &Vec::from_iter(0..14), 100, 16);
+        let expected = [
+            [0, 8, 0, 0],
+            [8, 9, 0, 0],
+            [9, 10, 1, 0],
+            [10, 11, 0, 0],
+            [11, 12, 1, 100],
+            [12, 13, 1, 0],
+            [13, 14, 1, 117],
+        ];
+        assert_eq!((bytemuck::cast_slice::<_, [u32; 4]>(&jobs), len), (&expected[..], 137));
+    }
+
+    /// A warp whose lanes waited for each other would hang the card.
+    #[test]
+    fn bundles_cover_all_pairs_and_stay_in_their_levels() {
+        let steps = [0, 500, 3, 9, 1, 1, 40, 0, 2].map(|end| Step { end, ..Step::zeroed() });
+        for width in [1, 8, 32] {
+            let mut system =
+                Substitution { steps: steps.to_vec(), levels: vec![0, 5, 6, 9], terms: Vec::new() };
+            let mut next = 0;
+            for Bundle { first, count, lanes } in bundles(&mut system, width) {
+                let level = |pair: u64| {
+                    system.levels.partition_point(|&start| u64::from(start) <= pair / width as u64)
+                };
+                assert!(first == next && (1..=32).contains(&(count * lanes)));
+                next += u64::from(count);
+                assert_eq!(level(first), level(next - 1));
+            }
+            assert_eq!(next as usize, steps.len() * width);
+        }
+    }
+}

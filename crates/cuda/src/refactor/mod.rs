@@ -14,7 +14,7 @@ use crate::catalog::{Kernel, Routine};
 use crate::context::{Gpu, OnGpu};
 use crate::launch::{Argument, MatrixArgument};
 use crate::memory::Allocation;
-use crate::sparse::{Sparse, column_room};
+use crate::sparse::{Relay, Sparse, column_room};
 
 /// The twin of `Factors` in `refactor/items.cuh`.
 #[derive(Clone, Copy)]
@@ -47,12 +47,11 @@ struct Factors {
     count: usize,
     jobs: usize,
     argument: FactorsArgument,
-    entries: Allocation,
+    entries: Relay,
     structure: [Allocation; 5],
     /// The order and scales of the rows, then of the columns.
     sides: [[Allocation; 2]; 2],
     systems: [OnceLock<System>; 2],
-    ticket: Allocation,
     /// For whole groups, on the device and on the host.
     healths: (Allocation, Vec<Health>),
 }
@@ -66,8 +65,7 @@ impl Factors {
         let (groups, schedule) = (count.div_ceil(width), pattern.column_schedule());
         let (jobs, len) =
             jobs::jobs(&pattern.columns, &schedule, pattern.rows.len(), column_room(dtype) / width);
-        let entries = gpu
-            .allocate_bytes((len * width * dtype.bytes()).saturating_mul(groups))
+        let entries = Relay::new(gpu, dtype, (len * width).saturating_mul(groups))
             .map_err(|error| error.during(WHAT))?;
         if len > MOST_ENTRIES {
             return Err(Error::invalid(format!("{WHAT} has {len} entries, beyond the GPU's limit of 2^32")));
@@ -83,7 +81,7 @@ impl Factors {
             count,
             jobs: jobs.len(),
             argument: FactorsArgument {
-                entries: entries.address,
+                entries: entries.scalars(),
                 step: (len * width) as u64,
                 n: pattern.columns.len() as i32,
                 groups: groups as i32,
@@ -102,7 +100,6 @@ impl Factors {
                 [gpu.upload_slice(&pattern.col_order)?, gpu.upload_slice(&pattern.col_scales)?],
             ],
             systems: Default::default(),
-            ticket: gpu.allocate_filled(size_of::<u32>(), 0)?,
             healths: (gpu.allocate_bytes(size_of_val(&*healths))?, healths),
         })
     }
@@ -110,7 +107,7 @@ impl Factors {
     /// # Safety
     /// `values` must have the plan's type, a row for each stored entry of A, and a column for each item.
     unsafe fn refactor(&mut self, values: MatrixArgument, boost: f64) -> Result<&[Health]> {
-        let Self { gpu, argument, healths: (on_device, healths), ticket, .. } = self;
+        let Self { gpu, argument, healths: (on_device, healths), entries, .. } = self;
         if self.count == 0 {
             return Ok(&[]);
         }
@@ -119,15 +116,15 @@ impl Factors {
             scales: self.sides.each_ref().map(|[_, scales]| scales.address),
         };
         let kernel = Kernel { routine: Routine::Sparse(Sparse::Refactor), dtype: self.dtype };
-        let groups = argument.groups as usize;
-        gpu.fill(&self.entries, argument.step as usize * groups * self.dtype.bytes(), 0xff)?;
+        let blocks = self.jobs * argument.groups as usize;
+        entries.reset(gpu)?;
         gpu.fill(on_device, size_of_val(&**healths), 0)?;
         // SAFETY: the caller vouches for the values, and all else was laid out for this pattern.
         unsafe {
             gpu.launch(
                 kernel,
-                self.jobs * groups,
-                [argument, &pattern, &values, &boost, &on_device.address, &ticket.address],
+                blocks,
+                [argument, &pattern, &values, &boost, &on_device.address, &entries.ticket()],
             )?;
             gpu.read(on_device.address, healths)?;
         }

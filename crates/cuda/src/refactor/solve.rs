@@ -9,7 +9,7 @@ use crate::catalog::{Kernel, Routine};
 use crate::context::OnGpu;
 use crate::launch::{Argument, MatrixArgument};
 use crate::memory::Allocation;
-use crate::sparse::Sparse;
+use crate::sparse::{Relay, Sparse};
 
 /// The twin of `System` in `refactor/substitute.cu`.
 #[repr(C)]
@@ -67,17 +67,16 @@ impl Factors {
         // Entries are read and written in different orders, so one could be overwritten before it is read.
         let copy = gpu.duplicate(x, Part::All, x.layout().order())?;
         let columns = (factors.groups as usize) << factors.shift;
-        let relay = gpu.allocate_filled(2 * n * columns * size_of::<T>(), 0xff)?;
+        let relay = Relay::new(gpu, T::DTYPE, 2 * n * columns)?;
         let blocks = (system.count as usize).div_ceil(Sparse::Substitute.warps()) * factors.groups as usize;
         let (kernel, given) =
             (Kernel::of::<T>(Routine::Sparse(Sparse::Substitute)), MatrixArgument::all(copy.view())?);
-        // SAFETY: the shapes are asserted, and the kernel writes only `x`, the relay and the ticket. It leaves that
-        // as it found it, and launches on one stream follow each other.
+        // SAFETY: the shapes are asserted, and the kernel writes only `x` and the relay.
         unsafe {
             gpu.launch(
                 kernel,
                 blocks,
-                [&factors, system, &given, &solution, &relay.address, &self.ticket.address],
+                [&factors, system, &given, &solution, &relay.scalars(), &relay.ticket()],
             )
         }
     }
