@@ -39,7 +39,8 @@ pub struct Solved<X> {
     pub backward_error: f64,
     /// An estimate of Â's first singular value over the last that counts.
     pub condition: f64,
-    /// How much a backward error can grow in y: κ, and κ² times the residual's share.
+    /// How much a backward error can grow in y: κ, and κ² times the residual's share. It is at least ‖Â‖ ‖y‖ / ‖b‖,
+    /// which can be far more if the columns are both dependent and very uneven.
     pub sensitivity: f64,
     /// How much larger the relative error of x can be than that of y, if the columns are independent.
     pub magnification: f64,
@@ -67,7 +68,14 @@ impl<T: Scalar> Qr<T> {
         self.solver.rank()
     }
 
-    /// The column of A that each one of R is. The first [`rank`](Self::rank) are independent.
+    /// Whether the first [`rank`](Self::rank) columns of the permutation are independent, and R has that many rows.
+    /// If a great many columns are dependent, no such choice may be found. The rank, the solutions and A P = Q R hold
+    /// all the same, but R may have more rows, and its leading square is singular within the tolerance.
+    pub fn is_revealing(&self) -> bool {
+        self.solver.is_revealing()
+    }
+
+    /// The column of A that each one of R is. Dependent columns come last.
     pub fn permutation(&self) -> &[usize] {
         self.solver.permutation()
     }
@@ -77,7 +85,7 @@ impl<T: Scalar> Qr<T> {
         self.solver.entries()
     }
 
-    /// R, an upper trapezoid with [`rank`](Self::rank) rows. Its diagonal may be negative, or complex.
+    /// R, an upper trapezoid without rows of zeros. Its diagonal may be negative, or complex.
     pub fn r(&self) -> Result<Csr<T>> {
         let r = converted(&self.solver.r()?, |_, value| T::from_c64(value))?;
         if r.values().iter().all(|value| value.to_c64().is_finite()) {

@@ -40,6 +40,8 @@ struct Quality {
     residual: f64,
     /// ‖r‖ / (‖Â‖ ‖y‖ + ‖b̂‖).
     share: f64,
+    /// ‖Â‖ ‖y‖ / ‖b̂‖.
+    growth: f64,
     backward_error: f64,
 }
 
@@ -159,9 +161,18 @@ impl<W: Double> Problem<W> {
     fn measure(&self, y: &[W], b: &[W]) -> (Vec<W>, Quality) {
         let mut r = b.to_vec();
         subtract(&mut r, W::from_f64(1.0), &product(&self.a, Form::Plain, y));
-        let size = (self.largest * length(y) + length(b)).max(f64::MIN_POSITIVE);
+        let (of_y, of_b) = (self.largest * length(y), length(b).max(f64::MIN_POSITIVE));
+        let size = of_y + of_b;
         let (residual, gradient) = (length(&r), length(&product(&self.a, Form::Adjoint, &r)));
-        (r, Quality { residual, share: residual / size, backward_error: gradient / size / self.largest })
+        (
+            r,
+            Quality {
+                residual,
+                share: residual / size,
+                growth: of_y / of_b,
+                backward_error: gradient / size / self.largest,
+            },
+        )
     }
 
     /// Solves, and refines as long as that halves the backward error, which uneven columns can leave large.
@@ -208,7 +219,8 @@ impl<W: Double> Problem<W> {
         let unscaled = |(quality, &lift): (&Quality, &i32)| shifted(quality.residual.into(), lift).re;
         let residual_norms = qualities.iter().zip(&x.lifts).map(unscaled).collect();
         let share = largest(qualities.iter().map(|quality| quality.share));
-        let sensitivity = largest([condition * (1.0 + condition * share)]);
+        let growths = qualities.iter().map(|quality| quality.growth);
+        let sensitivity = largest(growths.chain([condition * (1.0 + condition * share)]));
         let magnification = if rank == self.a.cols() { self.magnification(&x.y) } else { 1.0 };
         Ok(Solved { x, rank, residual_norms, backward_error, condition, sensitivity, magnification })
     }

@@ -10,33 +10,79 @@ use ferrolve_dense::triangular::Form;
 
 use super::Analysis;
 use super::factor::Factor;
+use super::shortest::Shortest;
 use super::triangle::least_singular;
 use super::vectors::{Double, dot, length, product, start, subtract};
 
 /// The most columns to set aside between two factorizations.
 const BATCH: usize = 32;
-/// The most times to factor again. What is missed after that shows in the condition.
-const ROUNDS: usize = 32;
+/// How many times it is worth factoring again, when the choice of independent rows or columns is itself wanted.
+pub const THOROUGH: usize = 32;
+/// The same when only a solution is wanted, which [`Independent`] also leads to.
+pub const QUICK: usize = 2;
 
-/// Factors A so that the singular values of R₁₁ exceed `threshold`, and estimates the least of them.
-pub fn reveal<W: Double>(analysis: &Analysis, a: &Csr<W>, threshold: f64) -> Result<(Factor<W>, f64)> {
-    let (mut values, mut is_aside, mut round) = (a.values().to_vec(), vec![false; a.cols()], 0);
-    loop {
+/// Factors A, and estimates the least singular value of R₁₁. That reaches `threshold`, unless factoring `rounds` more
+/// times was not enough.
+pub fn reveal<W: Double>(
+    analysis: &Analysis,
+    a: &Csr<W>,
+    threshold: f64,
+    rounds: usize,
+) -> Result<(Factor<W>, f64)> {
+    let (mut values, mut is_aside) = (a.values().to_vec(), vec![false; a.cols()]);
+    for round in 0..=rounds {
         let mut factor = Factor::new(analysis, &values, threshold)?;
         let (least, vector) = least_singular(&factor.r, start(factor.rank(), 0), &|_| {});
-        let is_in_doubt = least <= threshold && round < ROUNDS;
-        let dependent =
-            pivots(if is_in_doubt { null_vectors(&factor.r, vector, threshold) } else { Vec::new() });
-        if dependent.is_empty() {
+        if least >= threshold || rounds == 0 {
             if round > 0 {
                 put_back(&mut factor, a, &is_aside)?;
             }
             return Ok((factor, least));
         }
+        let dependent = pivots(null_vectors(&factor.r, vector, threshold));
+        if dependent.is_empty() {
+            break;
+        }
         dependent.into_iter().for_each(|place| is_aside[factor.permutation[place]] = true);
         let aside = values.iter_mut().zip(a.columns()).filter(|(_, col)| is_aside[**col as usize]);
         aside.for_each(|(value, _)| *value = W::default());
-        round += 1;
+    }
+    reveal(analysis, a, threshold, 0)
+}
+
+/// The independent rows of an R whose R₁₁ stayed singular.
+///
+/// Among many dependent columns, those that come first can be an exponentially bad basis, and mending it takes round
+/// after round. But R has the singular values of A whatever the basis, and few rows too many. So Rᴴ P = Q S is factored.
+pub struct Independent<W> {
+    /// Those rows.
+    pub rows: Csr<W>,
+    pub factor: Factor<W>,
+    /// What gives S⁺.
+    pub inverse: Shortest<W>,
+}
+
+impl<W: Double> Independent<W> {
+    pub fn new(r: &Csr<W>, threshold: f64) -> Result<Self> {
+        let adjoint = r.adjoint()?;
+        let (factor, _) = reveal(&Analysis::of(&adjoint, None)?, &adjoint, threshold, THOROUGH)?;
+        let live = factor.permutation[..factor.rank()].iter().map(|&row| r.row(row));
+        let entries = live.enumerate().flat_map(|(row, (columns, values))| {
+            columns.iter().zip(values).map(move |(&col, &value)| (row, col as usize, value))
+        });
+        let rows = Csr::from_triplets(factor.rank(), r.cols(), entries)?;
+        Ok(Self { rows, inverse: Shortest::new(&factor.r, vec![1.0; r.rows()])?, factor })
+    }
+
+    /// The right-hand side of those rows, once c is projected onto the range of R, as S⁺ S Pᵀ c.
+    pub fn reduce(&self, c: &[W]) -> Vec<W> {
+        let Factor { r: s, permutation, .. } = &self.factor;
+        let mut c: Vec<W> = permutation.iter().map(|&row| c[row]).collect();
+        if s.rows() < s.cols() {
+            c = self.inverse.solve(s, product(s, Form::Plain, &c));
+        }
+        c.truncate(s.rows());
+        c
     }
 }
 

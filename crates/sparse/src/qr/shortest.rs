@@ -97,7 +97,12 @@ impl<W: Double> Shortest<W> {
         if let Some(null_space) = NullSpace::new(r, &d)? {
             return Ok(Self::Projected(null_space));
         }
-        let adjoint = r.adjoint()?;
+        Self::by_rows(r, d)
+    }
+
+    /// For an M of any pattern.
+    pub fn by_rows(m: &Csr<W>, d: Vec<f64>) -> Result<Self> {
+        let adjoint = m.adjoint()?;
         ByRows::new(&Analysis::of(&adjoint, None)?, &adjoint, d).map(Self::ByRows)
     }
 

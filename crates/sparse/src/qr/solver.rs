@@ -5,17 +5,20 @@ use std::sync::OnceLock;
 
 use ferrolve_core::{Csr, Dtype, Result, c64};
 use ferrolve_dense::general::scaling::shifted;
+use ferrolve_dense::least_squares::Spectrum;
 
 use super::factor::Factor;
 use super::problem::{Problem, Scaled, Sides};
+use super::rank::{Independent, QUICK, THOROUGH, reveal};
 use super::shortest::{ByRows, Shortest};
-use super::vectors::{Double, start};
-use super::{Analysis, Solved, converted, rank, triangle};
+use super::vectors::Double;
+use super::{Analysis, Solved, converted};
 use crate::ordering::Ordering;
 
 /// What [`Qr`](super::Qr) offers.
 pub trait Solver: Send + Sync {
     fn rank(&self) -> usize;
+    fn is_revealing(&self) -> bool;
     fn permutation(&self) -> &[usize];
     fn entries(&self) -> usize;
     fn r(&self) -> Result<Csr<c64>>;
@@ -31,7 +34,10 @@ struct Factored<W> {
     factor: Factor<W>,
     /// The least singular value of R₁₁.
     least_live: f64,
-    /// That of R, and what finds the shortest solution. Each may take another factorization, so it waits to be needed.
+    /// What stands in for R if R₁₁ is singular.
+    independent: Option<Independent<W>>,
+    /// The least singular value of R that counts, and what finds the shortest solution. Each may take another
+    /// factorization, so it waits to be needed.
     least: OnceLock<f64>,
     shortest: OnceLock<Shortest<W>>,
 }
@@ -45,36 +51,64 @@ fn cached<V>(cell: &OnceLock<V>, compute: impl FnOnce() -> Result<V>) -> Result<
 }
 
 impl<W: Double> Factored<W> {
-    fn new(analysis: &Analysis, problem: Problem<W>) -> Result<Self> {
-        let (factor, least_live) = rank::reveal(analysis, &problem.a, problem.threshold)?;
-        Ok(Self { problem, factor, least_live, least: OnceLock::new(), shortest: OnceLock::new() })
+    fn new(analysis: &Analysis, problem: Problem<W>, rounds: usize) -> Result<Self> {
+        let (factor, least_live) = reveal(analysis, &problem.a, problem.threshold, rounds)?;
+        let independent = (least_live < problem.threshold)
+            .then(|| Independent::new(&factor.r, problem.threshold))
+            .transpose()?;
+        Ok(Self {
+            problem,
+            factor,
+            least_live,
+            independent,
+            least: OnceLock::new(),
+            shortest: OnceLock::new(),
+        })
     }
 
     fn shortest(&self) -> Result<&Shortest<W>> {
         let Factor { r, permutation, .. } = &self.factor;
-        cached(&self.shortest, || Shortest::new(r, self.problem.sizes(permutation.iter().copied())))
+        cached(&self.shortest, || {
+            let d = self.problem.sizes(permutation.iter().copied());
+            match &self.independent {
+                Some(independent) => Shortest::by_rows(&independent.rows, d),
+                None => Shortest::new(r, d),
+            }
+        })
     }
 
     /// The map from b̂ to y.
     fn inverse(&self) -> Result<impl Fn(Vec<W>) -> Vec<W> + Sync> {
         let (factor, shortest) = (&self.factor, self.shortest()?);
-        Ok(move |b| factor.unpermuted(&shortest.solve(&factor.r, factor.split(b).0)))
+        Ok(move |b| {
+            let c = factor.split(b).0;
+            factor.unpermuted(&match &self.independent {
+                Some(independent) => shortest.solve(&independent.rows, independent.reduce(&c)),
+                None => shortest.solve(&factor.r, c),
+            })
+        })
     }
 
-    fn least(&self) -> Result<f64> {
+    fn spectrum(&self) -> Result<Spectrum> {
         let r = &self.factor.r;
-        let compute = || match () {
-            () if r.rows() == r.cols() => Ok(self.least_live),
-            () if self.problem.is_even() => Ok(self.shortest()?.least_singular(r)),
-            () => Ok(Shortest::new(r, vec![1.0; r.cols()])?.least_singular(r)),
+        let compute = || match &self.independent {
+            Some(Independent { inverse, factor, .. }) => Ok(inverse.least_singular(&factor.r)),
+            None if r.rows() == r.cols() => Ok(self.least_live),
+            None if self.problem.is_even() => Ok(self.shortest()?.least_singular(r)),
+            None => Ok(Shortest::new(r, vec![1.0; r.cols()])?.least_singular(r)),
         };
-        cached(&self.least, compute).copied()
+        let dropped = self.factor.dropped + self.independent.as_ref().map_or(0.0, |rows| rows.factor.dropped);
+        Ok(self.problem.spectrum(self.rank(), *cached(&self.least, compute)?, dropped))
     }
 }
 
 impl<W: Double> Solver for Factored<W> {
     fn rank(&self) -> usize {
-        self.factor.rank()
+        self.independent.as_ref().map_or(&self.factor, |rows| &rows.factor).rank()
+    }
+
+    fn is_revealing(&self) -> bool {
+        self.independent.is_none()
     }
 
     fn permutation(&self) -> &[usize] {
@@ -96,13 +130,13 @@ impl<W: Double> Solver for Factored<W> {
         let term = |row: usize| {
             r.row(row).1[0].magnitude().ln() + f64::from(powers[self.factor.permutation[row]]) * LN_2
         };
-        let is_regular = r.rows() == r.cols();
+        let is_regular = self.rank() == r.cols();
         (a.rows() == a.cols())
             .then(|| if is_regular { (0..r.rows()).map(term).sum() } else { f64::NEG_INFINITY })
     }
 
     fn condition(&self) -> Result<f64> {
-        Ok(self.problem.spectrum(self.rank(), self.least()?, self.factor.dropped).condition)
+        Ok(self.spectrum()?.condition)
     }
 
     fn solve(&self, b: Sides<'_>) -> Result<Scaled> {
@@ -112,8 +146,7 @@ impl<W: Double> Solver for Factored<W> {
 
     fn least_squares(&self, b: Sides<'_>) -> Result<Solved<Scaled>> {
         self.problem.check_sides(b)?;
-        let spectrum = self.problem.spectrum(self.rank(), self.least()?, self.factor.dropped);
-        self.problem.least_squares(&self.inverse()?, spectrum, b)
+        self.problem.least_squares(&self.inverse()?, self.spectrum()?, b)
     }
 }
 
@@ -128,9 +161,9 @@ pub struct Given<'a> {
 pub fn factor(analysis: &Analysis, Given { a, dtype, tolerance }: Given<'_>) -> Result<Box<dyn Solver>> {
     analysis.check_pattern(a)?;
     Ok(if dtype.is_complex() {
-        Box::new(Factored::<c64>::new(analysis, Problem::new(a, dtype, tolerance)?)?)
+        Box::new(Factored::<c64>::new(analysis, Problem::new(a, dtype, tolerance)?, THOROUGH)?)
     } else {
-        Box::new(Factored::<f64>::new(analysis, Problem::new(a, dtype, tolerance)?)?)
+        Box::new(Factored::<f64>::new(analysis, Problem::new(a, dtype, tolerance)?, THOROUGH)?)
     })
 }
 
@@ -157,7 +190,7 @@ fn of_any_shape<W: Double>(problem: Problem<W>, b: Sides<'_>, ordering: Option<O
         return Ok(found);
     }
     let analysis = Analysis::of(&problem.a, ordering)?;
-    Ok((Factored::new(&analysis, problem)?.least_squares(b)?, analysis))
+    Ok((Factored::new(&analysis, problem, QUICK)?.least_squares(b)?, analysis))
 }
 
 /// Solves by the factors of the adjoint, which are far sparser than those of a wide matrix, if its rank is full.
@@ -168,9 +201,8 @@ fn of_independent_rows<W: Double>(
 ) -> Result<Option<Found>> {
     let (adjoint, rows) = (problem.a.adjoint()?, problem.a.rows());
     let analysis = Analysis::of(&adjoint, ordering)?;
-    let factor = Factor::new(&analysis, adjoint.values(), problem.threshold)?;
-    let least = triangle::least_singular(&factor.r, start(factor.rank(), 0), &|_| {}).0;
-    if factor.rank() < rows || least <= problem.threshold {
+    let (factor, least) = reveal(&analysis, &adjoint, problem.threshold, 0)?;
+    if factor.rank() < rows || least < problem.threshold {
         return Ok(None);
     }
     let d = problem.sizes(0..adjoint.rows());

@@ -5,6 +5,7 @@ use ferrolve_dense::least_squares::{self as dense, Settings, default_tolerance};
 use ferrolve_testkit::matrices::Random;
 use ferrolve_testkit::{DTYPES, with_scalar};
 
+use super::rank::{Independent, reveal};
 use super::{Analysis, Qr, Solved, converted, least_squares};
 use crate::ordering::Ordering;
 
@@ -163,6 +164,22 @@ fn dependences_that_no_pivot_shows_are_found() {
             compare(Dtype::F64, &a);
         }
     }
+}
+
+#[test]
+fn a_bad_basis_among_many_dependent_columns_spoils_nothing() {
+    let band = |rows: usize, cols: usize, width: usize| {
+        let mut random = Random(width as u64);
+        let places =
+            (0..rows).flat_map(|row| (row * cols / rows..cols).take(width).map(move |col| (row, col)));
+        sparse(rows, cols, places.map(|(row, col)| (row, col, random.signed())))
+    };
+    let a = product(&band(240, 200, 3), &band(200, 400, 6));
+    assert_eq!(compare(Dtype::F64, &a), 200);
+    let (analysis, threshold) = (Analysis::of(&a, None).unwrap(), 1e-13);
+    let (factor, least) = reveal(&analysis, &a, threshold, 0).unwrap();
+    assert!(factor.rank() > 200 && least < threshold);
+    assert_eq!(Independent::new(&factor.r, threshold).unwrap().rows.rows(), 200);
 }
 
 #[test]
