@@ -63,7 +63,9 @@ pub struct Independent<W> {
 }
 
 impl<W: Double> Independent<W> {
-    pub fn new(r: &Csr<W>, threshold: f64) -> Result<Self> {
+    pub fn new(Factor { r, dropped, .. }: &Factor<W>, threshold: f64) -> Result<Self> {
+        // What was dropped has moved the singular values. Its Frobenius norm is a loose bound, hence the cap.
+        let threshold = threshold + dropped.min(4.0 * threshold);
         let adjoint = r.adjoint()?;
         let (factor, _) = reveal(&Analysis::of(&adjoint, None)?, &adjoint, threshold, THOROUGH)?;
         let live = factor.permutation[..factor.rank()].iter().map(|&row| r.row(row));

@@ -14,7 +14,7 @@ pub fn generate<W: Double>(x: &mut [W], length: f64) -> (f64, W) {
     let size = x[0].magnitude();
     let phase = if size.is_normal() { x[0].times(size.recip()) } else { W::from_f64(1.0) };
     let shrink = phase.conjugate().times((size + length).recip());
-    x.iter_mut().for_each(|x| *x = *x * shrink);
+    x.iter_mut().for_each(|x| *x *= shrink);
     x[0] = W::from_f64(1.0);
     (1.0 + size / length, phase.times(-length))
 }

@@ -54,7 +54,7 @@ impl<W: Double> Factored<W> {
     fn new(analysis: &Analysis, problem: Problem<W>, rounds: usize) -> Result<Self> {
         let (factor, least_live) = reveal(analysis, &problem.a, problem.threshold, rounds)?;
         let independent = (least_live < problem.threshold)
-            .then(|| Independent::new(&factor.r, problem.threshold))
+            .then(|| Independent::new(&factor, problem.threshold))
             .transpose()?;
         Ok(Self {
             problem,

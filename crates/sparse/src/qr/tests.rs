@@ -179,7 +179,7 @@ fn a_bad_basis_among_many_dependent_columns_spoils_nothing() {
     let (analysis, threshold) = (Analysis::of(&a, None).unwrap(), 1e-13);
     let (factor, least) = reveal(&analysis, &a, threshold, 0).unwrap();
     assert!(factor.rank() > 200 && least < threshold);
-    assert_eq!(Independent::new(&factor.r, threshold).unwrap().rows.rows(), 200);
+    assert_eq!(Independent::new(&factor, threshold).unwrap().rows.rows(), 200);
 }
 
 #[test]
