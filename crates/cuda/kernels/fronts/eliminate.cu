@@ -36,11 +36,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) eliminate(Tree t
   Gate gate = {state.progress + i, state.progress + j, &shared.mailbox, 0};
   Product product(shared.stages, shared.barriers, tile_row(i), tile_row(j), gate);
   Window window(j < top ? tile_row(i).from(0, column) : tree.update(task.front).from((i - top) * TILE, (j - top) * TILE));
-  Tile tile = up_to_date(product, Scaling(state, shared.columns, i, j), window, 0, min(column, panel.cols));
+  // In whole steps, which are the same however the columns arrive. Otherwise the rounding would depend on timing.
+  int depth = min(column, (panel.cols + Product::DEPTH - 1) / Product::DEPTH * Product::DEPTH);
+  Tile tile = up_to_date(product, Scaling(state, shared.columns, i, j), window, 0, depth);
   if (j >= top) return tile.write(window, [](T value, int, int, int) { return value; });
   sync_workers();  // The triangle takes over the stages' memory.
 
-  // Unlike a dense panel's, a ragged last column has tiles that wait for it.
+  // Unlike a dense panel's, a ragged last column has tiles that wait for it. It is announced as if it were whole.
   if (i == j) {
     factor_diagonal(tile, shared.triangle, window, state, j, DIAGONAL_PIECE);
     if (threadIdx.x == 0) publish(state.progress + j, column + TILE);
@@ -51,9 +53,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) eliminate(Tree t
   Gate diagonal = {state.progress + j, state.progress + j, &shared.mailbox, column};
   substitute(tile, shared.triangle, state.a.from(column, column), REAL_DIAGONAL, diagonal, column, [&](int b, const Block& x) {
     window.write(b, x);
-    int done = column + 8 * (b + 1);
-    if ((b + 1) & (piece - 1) && done < state.a.cols) return;
+    int blocks = column + 8 * (b + 1) < state.a.cols ? b + 1 : BLOCKS;
+    if (blocks & (piece - 1)) return;
     sync_workers();
-    if (threadIdx.x == 0) publish(state.progress + i, done);
+    if (threadIdx.x == 0) publish(state.progress + i, column + 8 * blocks);
   });
 }
