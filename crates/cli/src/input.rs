@@ -5,7 +5,7 @@ use std::path::Path;
 use ferrolve::io::Source;
 use ferrolve::{Dtype, Error, ErrorKind, Matrix, Scalar, SparseMatrix};
 
-use crate::args::{Factoring, Triangle};
+use crate::args::Triangle;
 use crate::failure::{Failure, Result};
 use crate::summary::Summary;
 use crate::triangle;
@@ -39,20 +39,9 @@ impl Input {
         Ok(Self { name, source })
     }
 
-    /// Opens a matrix that is to be factored, whether or not it was `declared` dense.
-    pub fn open_dense(path: &Path, declared: bool, summary: &mut Summary) -> Result<Self> {
+    /// Opens one that has to be square.
+    pub fn open_square(path: &Path, summary: &mut Summary) -> Result<Self> {
         let input = Self::open(path, summary)?;
-        if input.source.is_sparse() && !declared {
-            summary.note(
-                "this version has no sparse solver, so the matrix is treated as dense, as with --dense",
-            );
-        }
-        Ok(input)
-    }
-
-    /// The same for one that has to be square.
-    pub fn open_square(path: &Path, factoring: &Factoring, summary: &mut Summary) -> Result<Self> {
-        let input = Self::open_dense(path, factoring.dense, summary)?;
         let (name, (rows, cols)) = (&input.name, input.shape());
         if rows != cols {
             return Err(Failure::invalid(format!(

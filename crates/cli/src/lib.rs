@@ -19,6 +19,7 @@ mod preview;
 mod progress;
 mod scalar;
 mod size;
+mod sparse;
 mod spectrum;
 mod summary;
 mod triangle;

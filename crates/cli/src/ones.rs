@@ -1,6 +1,6 @@
 //! The system whose solution is all ones, for when no right-hand side is given.
 
-use ferrolve::{Error, ErrorKind, Matrix, Order, Result, Scalar, c64};
+use ferrolve::{Error, ErrorKind, Matrix, Order, Result, Scalar, SparseMatrix, c64};
 use rayon::prelude::*;
 
 /// Rows summed at a time: enough to stream a column-major matrix, few enough for their sums to stay in cache.
@@ -20,6 +20,16 @@ pub fn right_hand_side<T: Scalar>(a: &Matrix<T>) -> Result<Matrix<T>> {
             }
         });
     }
+    rounded(&sums, values)
+}
+
+/// The same for a sparse one.
+pub fn sparse_right_hand_side<T: Scalar>(a: &SparseMatrix<T>) -> Result<Matrix<T>> {
+    let sum = |ends: &[usize]| a.values()[ends[0]..ends[1]].iter().map(|a| a.to_c64()).sum();
+    rounded(&a.row_offsets().windows(2).map(sum).collect::<Vec<_>>(), a.values())
+}
+
+fn rounded<T: Scalar>(sums: &[c64], values: &[T]) -> Result<Matrix<T>> {
     // A matrix that is not finite itself is left to the solver, which names the entry.
     if let Some(row) = sums.iter().position(|&sum| !T::from_c64(sum).to_c64().is_finite())
         && values.par_iter().all(|a| a.to_c64().is_finite())
@@ -30,7 +40,7 @@ pub fn right_hand_side<T: Scalar>(a: &Matrix<T>) -> Result<Matrix<T>> {
         );
         return Err(Error::new(ErrorKind::NotFinite, message));
     }
-    Matrix::from_fn(rows, 1, |row, _| T::from_c64(sums[row]))
+    Matrix::from_fn(sums.len(), 1, |row, _| T::from_c64(sums[row]))
 }
 
 /// The largest |xᵢ − 1|. The NaN of a batch's failed item does not count.

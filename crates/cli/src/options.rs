@@ -21,14 +21,7 @@ pub fn for_solve(Solve { factoring, refine, method, .. }: &Solve) -> SolveOption
 }
 
 pub fn with_method(options: SolveOptions, method: SolveMethod) -> SolveOptions {
-    let method = match method {
-        SolveMethod::Auto => return options,
-        SolveMethod::Cholesky => Method::Cholesky,
-        SolveMethod::Ldl => Method::Ldl,
-        SolveMethod::Lu => Method::Lu,
-        SolveMethod::Qr => Method::Qr,
-    };
-    options.method(method)
+    method.chosen().into_iter().fold(options, SolveOptions::method)
 }
 
 pub fn note_unused(option: &str, reason: &str, summary: &mut Summary) {
@@ -51,8 +44,8 @@ pub fn note_unused_refinement(args: &Solve, dtype: Dtype, method: Method, summar
 impl Factoring {
     /// Adds the library's report, with notes on what was asked for and not done.
     pub fn report(&self, report: &Report, summary: &mut Summary) {
-        summary.report(report, self.precision.into());
-        if self.gpu_memory.is_some() && report.device == "cpu" {
+        summary.report(report, if report.fill.is_some() { report.precision } else { self.precision.into() });
+        if self.gpu_memory.is_some() && report.device == "cpu" && report.fill.is_none() {
             note_unused("--gpu-memory", "the work ran on the CPU", summary);
         }
     }
@@ -62,6 +55,7 @@ impl Blocking {
     pub fn note_unused(&self, report: &Report, summary: &mut Summary) {
         let reason = match report.schedule {
             Some(schedule) => format!("the schedule was {schedule}"),
+            None if report.fill.is_some() => "a sparse matrix has no schedules".into(),
             None if report.device == "cpu" => "the work ran on the CPU, which has no schedules".into(),
             None => "a batch has no schedules".into(),
         };

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::str::FromStr;
 
-use ferrolve::{MatrixRef, Scalar, io};
+use ferrolve::{MatrixRef, Scalar, c64, io};
 
 use crate::args::Spectrum;
 use crate::failure::Result;
@@ -28,6 +28,14 @@ impl<N: FromStr> FromStr for Bounds<N> {
         };
         Ok(Self(bound(low)?, bound(high)?))
     }
+}
+
+/// A real or complex number, whose imaginary unit is i or j.
+pub fn parse_shift(text: &str) -> Result<c64, String> {
+    let shift = text.trim().trim_matches(['(', ')']).to_ascii_lowercase().parse::<c64>().ok();
+    shift
+        .filter(|shift| shift.is_finite())
+        .ok_or_else(|| "expected a finite number, such as 2.5, -1e-3 or 1+2i".into())
 }
 
 /// Writes a matrix, if a file is named for it.

@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use ferrolve::sparse::{Format, Reason};
+use ferrolve::sparse::{Fill, Format, Reason};
 use ferrolve::{Precision, Refinement, Report};
 use serde_json::{Map, Value, json};
 
@@ -136,6 +136,7 @@ impl Summary {
         self.text("device", &report.device);
         self.text("method", report.method);
         self.text("kernels", &report.kernels);
+        report.fill.iter().for_each(|fill| self.fill(fill));
         self.text("precision", report.precision);
         report.schedule.iter().for_each(|schedule| self.line("schedule", schedule));
         self.field("schedule", report.schedule.map(|schedule| schedule.to_string()));
@@ -155,6 +156,17 @@ impl Summary {
             ));
         }
         report.warnings.iter().for_each(|warning| self.warn(warning));
+    }
+
+    /// Adds the size of sparse factors.
+    pub fn fill(&mut self, &Fill { ordering, entries, bytes, products, .. }: &Fill) {
+        ordering.iter().for_each(|ordering| self.text("ordering", ordering));
+        let memory = indicatif::HumanBytes(bytes);
+        self.line(
+            "fill",
+            format_args!("{entries} entries, {memory} to factor, {products:.1e} multiply-adds"),
+        );
+        self.field("fill", json!({ "entries": entries, "bytes": bytes, "products": products }));
     }
 
     fn jitter(&mut self, jitter: f64) {

@@ -19,7 +19,7 @@ pub(crate) fn has_contiguous_columns<T: Scalar>(view: View<'_, T, OnGpu>) -> boo
 
 impl Gpu {
     /// Uploads `part` into a block of a buffer, whose other entries become unspecified.
-    pub(crate) fn upload_into<T: Scalar>(
+    pub fn upload_into<T: Scalar>(
         &self,
         from: View<'_, T>,
         to: ViewMut<'_, T, OnGpu>,

@@ -164,6 +164,11 @@ impl Device {
         self.0?.gpu()
     }
 
+    /// Where work runs that goes to a GPU only if that was asked for, or if its inputs are `resident` there.
+    pub(crate) fn place_or_cpu(&self, resident: Option<Gpu>) -> Place {
+        self.0.or(resident.map(Place::Cuda)).unwrap_or(Place::Cpu)
+    }
+
     /// Where things that are made to last are put.
     pub(crate) fn memory(&self) -> Place {
         self.0.unwrap_or_else(|| open(0).map_or(Place::Cpu, Place::Cuda))

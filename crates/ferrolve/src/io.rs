@@ -20,7 +20,10 @@ use ferrolve_core::View;
 use ferrolve_io::Array;
 
 use crate::matrix::Shared;
-use crate::{Cholesky, Dtype, Ldl, Lu, Matrix, MatrixRef, Qr, Result, Scalar, SparseMatrix, Triangle};
+use crate::{
+    Cholesky, Dtype, Ldl, Lu, Matrix, MatrixRef, Qr, Result, Scalar, SparseCholesky, SparseLu, SparseMatrix,
+    SparseQr, Triangle,
+};
 
 /// A file, or a generated matrix, whose shape is known and whose values are still to be read.
 pub struct Source(ferrolve_io::Source);
@@ -251,6 +254,42 @@ pub fn write_ldl<T: Scalar>(path: impl AsRef<Path>, ldl: &Ldl<'_, T>) -> Result<
 /// The same with the thin `Q` and `R`.
 pub fn write_qr<T: Scalar>(path: impl AsRef<Path>, qr: &Qr<'_, T>) -> Result<()> {
     write_factors(path.as_ref(), "qr", [("Q", qr.q()?), ("R", qr.r()?)], None)
+}
+
+/// Writes sparse matrices, and the orders of A's rows and columns.
+fn write_sparse_factors<T: Scalar>(
+    path: &Path,
+    method: &str,
+    matrices: &[(&str, SparseMatrix<T>)],
+    orders: &[(&str, Vec<usize>)],
+) -> Result<()> {
+    let matrices = matrices.iter().map(|(name, matrix)| (*name, Array::Sparse(&matrix.csr)));
+    let arrays: Vec<_> =
+        matrices.chain(orders.iter().map(|(name, order)| (*name, Array::Indices(order)))).collect();
+    ferrolve_io::write_arrays(path, method, &arrays)
+}
+
+/// Writes a sparse factor with `perm`, for which `A[perm][:, perm]` is L Lᴴ. L is in the entries `L_data`, `L_indices`,
+/// `L_indptr` and `L_shape`, which are the arguments of SciPy's `csr_array`.
+pub fn write_sparse_cholesky<T: Scalar>(path: impl AsRef<Path>, factor: &SparseCholesky<T>) -> Result<()> {
+    write_sparse_factors(
+        path.as_ref(),
+        "sparse-cholesky",
+        &[("L", factor.l()?)],
+        &[("perm", factor.permutation())],
+    )
+}
+
+/// The same with L, U, `perm` and `col_perm`, for which `A[perm][:, col_perm]` is L U.
+pub fn write_sparse_lu<T: Scalar>(path: impl AsRef<Path>, lu: &SparseLu<T>) -> Result<()> {
+    let ((l, u), pivots) = (lu.factors()?, lu.pivots());
+    let orders = [("perm", pivots.rows()), ("col_perm", pivots.cols())];
+    write_sparse_factors(path.as_ref(), "sparse-lu", &[("L", l), ("U", u)], &orders)
+}
+
+/// The same with R and `col_perm`, for which `A[:, col_perm]` is Q R. Q, which is seldom sparse, is left out.
+pub fn write_sparse_qr<T: Scalar>(path: impl AsRef<Path>, qr: &SparseQr<T>) -> Result<()> {
+    write_sparse_factors(path.as_ref(), "sparse-qr", &[("R", qr.r()?)], &[("col_perm", qr.permutation())])
 }
 
 /// Writes the stacked [factors of a batch](crate::CholeskyBatch::l) as the `L` of a Cholesky factor's file, in an

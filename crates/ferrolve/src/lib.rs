@@ -20,6 +20,7 @@
 //! input was, on the host or on the device.
 //!
 //! A [`SparseMatrix`] becomes an [`Operator`], which picks the fastest way to multiply by it.
+//! [`Device::sparse_solve`] solves with one, and the [`sparse`] module has its factors.
 
 mod cholesky;
 mod cost;
@@ -54,7 +55,7 @@ pub use matrix::{Matrix, MatrixMut, MatrixRef};
 pub use refine::{CheapFactor, Refine, Refinement};
 pub use report::{Method, Report, Warning};
 pub use solve::{Solution, SolveOptions};
-pub use sparse::{Operator, OperatorOptions, SparseMatrix};
+pub use sparse::{Operator, OperatorOptions, SparseCholesky, SparseLu, SparseMatrix, SparseQr};
 pub use spectral::{Eigh, EighBatch, EighOptions, JacobiOptions, Svd, SvdOptions};
 pub use workspace::Workspace;
 
@@ -66,6 +67,10 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/sparse.md")]
 struct SparseManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/sparse-direct.md")]
+struct SparseDirectManual;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/general.md")]

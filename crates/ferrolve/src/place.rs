@@ -1,6 +1,9 @@
 //! The back ends behind one face: bringing a user's matrix to one, and its results back.
 
-use ferrolve_core::kernels::{BatchKernels, Buffer, Held, JacobiKernels, LdlKernels, LuKernels, QrKernels};
+use ferrolve_core::kernels::{
+    Backend, BatchKernels, Buffer, FrontKernels, Held, JacobiKernels, LdlKernels, LuKernels, QrKernels,
+    RefactorKernels,
+};
 use ferrolve_core::{Host, HostMatrix, Part, View, ViewMut};
 use ferrolve_cpu::Cpu;
 use ferrolve_cuda::{DeviceMatrix, Gpu, Leaf, OnGpu};
@@ -57,7 +60,7 @@ type FoundExclusive<'a, T, S> = Found<ViewMut<'a, T, S>, ViewMut<'a, T>>;
 
 /// A back end, as the public API uses it.
 pub(crate) trait Home:
-    LdlKernels + LuKernels + QrKernels + BatchKernels + JacobiKernels + Sized
+    LdlKernels + LuKernels + QrKernels + BatchKernels + JacobiKernels + FrontKernels + RefactorKernels + Sized
 {
     /// How it finds eigenvalues and singular values.
     type Eigensolver: Eigensolver<Self>;
@@ -81,6 +84,9 @@ pub(crate) trait Home:
     -> Result<FoundExclusive<'a, T, Self::Space>>;
 
     fn own<T: Scalar>(buffer: Self::Buffer<T>) -> Matrix<T>;
+
+    /// Copies a matrix over a whole buffer of this back end, and allocates nothing.
+    fn receive<T: Scalar>(&self, from: MatrixRef<'_, T>, to: &mut Self::Buffer<T>) -> Result<()>;
 
     /// `part` of the matrix, with no copy if it is here already.
     fn stage<'a, T: Scalar>(&self, matrix: MatrixRef<'a, T>, part: Part) -> Result<Held<'a, T, Self>> {
@@ -201,6 +207,10 @@ impl Home for Cpu {
     fn own<T: Scalar>(buffer: HostMatrix<T>) -> Matrix<T> {
         Matrix::on_host(buffer)
     }
+
+    fn receive<T: Scalar>(&self, from: MatrixRef<'_, T>, to: &mut HostMatrix<T>) -> Result<()> {
+        MatrixMut(Exclusive::Host(to.view_mut())).copy_part(from, Part::All)
+    }
 }
 
 impl Home for Gpu {
@@ -253,5 +263,12 @@ impl Home for Gpu {
 
     fn own<T: Scalar>(buffer: DeviceMatrix<T>) -> Matrix<T> {
         Matrix(Storage::Cuda(buffer))
+    }
+
+    fn receive<T: Scalar>(&self, from: MatrixRef<'_, T>, to: &mut DeviceMatrix<T>) -> Result<()> {
+        match self.find(from)? {
+            Found::Here(from) => self.copy(from, to.view_mut(), Part::All),
+            Found::OnHost(from) => self.upload_into(from, to.view_mut(), Part::All),
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use ferrolve_dense::accuracy::Roundoff;
 
+use crate::sparse::Fill;
 use crate::{Dtype, Precision, Refinement, Schedule};
 
 /// A way to solve a linear system, or to find a spectrum.
@@ -25,6 +26,8 @@ pub enum Method {
     Jacobi,
     /// A = U Σ Vᴴ.
     Svd,
+    /// One eigenpair, by solves with a shifted matrix.
+    InverseIteration,
 }
 
 impl Display for Method {
@@ -37,6 +40,7 @@ impl Display for Method {
             Self::Tridiagonal => "tridiagonal",
             Self::Jacobi => "jacobi",
             Self::Svd => "svd",
+            Self::InverseIteration => "inverse-iteration",
         })
     }
 }
@@ -129,8 +133,14 @@ pub struct Report {
     /// For a checked solve: the largest ‖b − A x‖₁ / (‖A‖₁ ‖x‖₁ + ‖b‖₁) over the right-hand sides, from above,
     /// of the [scaled](Self::condition) system. For least squares: ‖Aᴴ (b − A x)‖₂ / (‖A‖₂ (‖A‖₂ ‖x‖₂ + ‖b‖₂)).
     /// For eigenvectors or singular vectors: the largest of ‖(A V − U Σ) x‖₂ / ‖A‖_F, ‖(I − Uᴴ U) x‖₂ and the same for V, with
-    /// one x of length 1 that has no structure.
+    /// one x of length 1 that has no structure. A sparse solve gives the largest |b − A x|ᵢ / (‖aᵢ‖₁ ‖x‖∞ + |bᵢ|) over the
+    /// scaled rows aᵢ, and a sparse eigenpair ‖A x − λ x‖₂ / ‖A‖∞.
     pub backward_error: Option<f64>,
+    /// For a checked sparse solve: the largest |b − A x|ᵢ / (|A| |x| + |b|)ᵢ. The solution is exact for entries of A and b
+    /// that are each off by this share. It can stay large where exact zeros of x meet zeros of b, which does no harm.
+    pub componentwise_error: Option<f64>,
+    /// The size of sparse factors.
+    pub fill: Option<Fill>,
     /// The estimated condition number after scaling, if it was computed. Cholesky scales to a unit diagonal, and
     /// other square systems to rows and columns whose largest entries are near 1; these are in the 1-norm. QR and
     /// least squares scale the columns to lengths near 1, and are in the 2-norm.
@@ -152,6 +162,8 @@ impl Report {
             fallback: None,
             time: Duration::ZERO,
             backward_error: None,
+            componentwise_error: None,
+            fill: None,
             condition: None,
             warnings: Vec::new(),
         }

@@ -289,9 +289,9 @@ impl Device {
         let mut solution = match options.method {
             None if !options.jitter => self.by_any_method((a, b), options),
             None | Some(Method::Cholesky) => self.by_cholesky((a, b), options),
-            Some(method @ (Method::Tridiagonal | Method::Jacobi | Method::Svd)) => {
-                Err(Error::invalid(format!("{method} does not solve systems; use cholesky, ldl, lu or qr")))
-            }
+            Some(
+                method @ (Method::Tridiagonal | Method::Jacobi | Method::Svd | Method::InverseIteration),
+            ) => Err(Error::invalid(format!("{method} does not solve systems; use cholesky, ldl, lu or qr"))),
             Some(method) if options.jitter => {
                 Err(Error::invalid(format!("jitter is for cholesky, not {method}")))
             }

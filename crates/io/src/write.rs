@@ -30,6 +30,8 @@ pub enum Array<'a, T> {
     Shaped(View<'a, T>, &'a [usize]),
     /// Whole numbers, as a 1-D array.
     Indices(&'a [usize]),
+    /// Compressed rows, as four entries whose names end in `_shape`, `_indptr`, `_indices` and `_data`.
+    Sparse(&'a Csr<T>),
 }
 
 /// Checks, ahead of long work, that a matrix could be written to `path`. Nothing is left behind.
@@ -107,16 +109,22 @@ pub fn write_arrays<T: Scalar>(
             numpy::write_integers(archive.entry("ferrolve_format")?, &[], [ARCHIVE_VERSION])?;
             numpy::write_string(archive.entry("method")?, method)?;
             for &(name, array) in arrays {
-                let out = archive.entry(name)?;
                 match array {
-                    Array::Matrix(view) => numpy::write_matrix(out, view, Part::All),
-                    Array::Triangular(view, Triangle::Lower) => numpy::write_matrix(out, view, Part::Lower),
-                    Array::Triangular(view, Triangle::Upper) => numpy::write_matrix(out, view, Part::Upper),
-                    Array::Vector(view) => numpy::write_vector(out, view),
-                    Array::Shaped(view, shape) => numpy::write_shaped(out, view, shape),
-                    Array::Indices(indices) => {
-                        numpy::write_integers(out, &[indices.len()], indices.iter().map(|&i| i as i64))
+                    Array::Matrix(view) => numpy::write_matrix(archive.entry(name)?, view, Part::All),
+                    Array::Triangular(view, Triangle::Lower) => {
+                        numpy::write_matrix(archive.entry(name)?, view, Part::Lower)
                     }
+                    Array::Triangular(view, Triangle::Upper) => {
+                        numpy::write_matrix(archive.entry(name)?, view, Part::Upper)
+                    }
+                    Array::Vector(view) => numpy::write_vector(archive.entry(name)?, view),
+                    Array::Shaped(view, shape) => numpy::write_shaped(archive.entry(name)?, view, shape),
+                    Array::Indices(indices) => numpy::write_integers(
+                        archive.entry(name)?,
+                        &[indices.len()],
+                        indices.iter().map(|&i| i as i64),
+                    ),
+                    Array::Sparse(matrix) => archive.compressed_rows(&format!("{name}_"), matrix),
                 }?;
             }
             archive.finish()

@@ -7,6 +7,7 @@
 mod batch;
 mod cholesky;
 mod eigen;
+mod fronts;
 mod general;
 mod hermitian;
 mod jacobi;
@@ -15,6 +16,7 @@ mod link;
 mod lu;
 mod product;
 mod qr;
+mod refactor;
 mod split;
 mod spmv;
 mod triangular;

@@ -13,8 +13,14 @@ use crate::summary::Summary;
 
 pub fn run(args: &Eig, device: &Device, dtype: Option<Type>, summary: &mut Summary) -> Result<()> {
     args.spectrum.check_outputs(&[args.vectors.as_deref()])?;
+    if let Some(shift) = args.near {
+        return super::eig_near::run(args, shift, device, dtype, summary);
+    }
+    args.sparse.note_unused(summary);
     if args.method != EigMethod::Jacobi && (args.tol.is_some() || args.max_sweeps.is_some()) {
-        return Err(Failure::invalid("--tol and --max-sweeps are for --method jacobi"));
+        return Err(Failure::invalid(
+            "--tol and --max-sweeps are for --method jacobi; --near takes --tol too",
+        ));
     }
     if args.batch {
         let (batch, a) = Batch::open(&args.spectrum.a, summary)?;
@@ -68,7 +74,7 @@ fn options(args: &Eig, n: usize) -> Result<EighOptions> {
 fn explain(matrix: &Description, error: Error) -> Failure {
     let mut failure = matrix.explain(error);
     if failure.kind == ErrorKind::NotHermitian {
-        failure.message += "; `eig` does not take unsymmetric matrices, but `svd` does";
+        failure.message += "; `eig` does not take unsymmetric matrices, but `svd` and `eig --near` do";
     }
     failure
 }

@@ -7,12 +7,13 @@ use ferrolve::{
 };
 use serde_json::json;
 
+use super::factor_sparse::{self, analyze};
 use crate::args::{Factor, FactorMethod};
 use crate::failure::{Failure, Result};
 use crate::input::Input;
-use crate::options;
 use crate::scalar::{Type, with_scalar};
 use crate::summary::Summary;
+use crate::{options, sparse};
 
 pub fn run(args: &Factor, device: &Device, dtype: Option<Type>, summary: &mut Summary) -> Result<()> {
     args.output.iter().try_for_each(io::check_factor_output)?;
@@ -20,27 +21,47 @@ pub fn run(args: &Factor, device: &Device, dtype: Option<Type>, summary: &mut Su
         return Err(Failure::invalid("--jitter is for --method cholesky"));
     }
     let a = if args.method == FactorMethod::Qr && args.factoring.triangle.is_none() {
-        Input::open_dense(&args.a, args.factoring.dense, summary)?
+        Input::open(&args.a, summary)?
     } else {
-        Input::open_square(&args.a, &args.factoring, summary)?
+        Input::open_square(&args.a, summary)?
     };
-    with_scalar!(dtype.unwrap_or(Type::holding(&[a.source.dtype()])), factor(args, device, a, summary))
+    let (dtype, is_sparse) = (
+        dtype.unwrap_or(Type::holding(&[a.source.dtype()])),
+        args.analyze || args.sparse.applies(&a, args.factoring.dense, summary),
+    );
+    if is_sparse {
+        sparse::check_factoring(&args.factoring, args.method == FactorMethod::Ldl, summary)?;
+    }
+    if args.analyze {
+        return with_scalar!(dtype, analyze(args, device, a, summary));
+    }
+    with_scalar!(dtype, factor(args, device, a, is_sparse, summary))
 }
 
 /// What there is to say of factors that have been written.
-struct Findings<T> {
-    report: Report,
-    /// ln |det A| and its sign, unless A has none or it is zero.
-    determinant: Option<(f64, T)>,
+pub(super) struct Findings<T> {
+    pub report: Report,
+    /// ln |det A|, unless A has none or it is zero, and its sign if the method gives that.
+    pub determinant: Option<(f64, Option<T>)>,
     /// The positive and the negative eigenvalues.
-    inertia: Option<[usize; 2]>,
+    pub inertia: Option<[usize; 2]>,
 }
 
 impl<T> Findings<T> {
-    fn new(report: &Report, determinant: Option<Determinant<T>>) -> Self {
-        let determinant = determinant.map(|determinant| (determinant.log_magnitude, determinant.sign));
+    pub fn new(report: &Report, determinant: Option<Determinant<T>>) -> Self {
+        let determinant = determinant.map(|determinant| (determinant.log_magnitude, Some(determinant.sign)));
         Self { report: report.clone(), determinant, inertia: None }
     }
+}
+
+pub(super) fn write(
+    args: &Factor,
+    summary: &mut Summary,
+    write: &dyn Fn(&Path) -> ferrolve::Result<()>,
+) -> ferrolve::Result<()> {
+    args.output
+        .iter()
+        .try_for_each(|path| summary.stage("write", &format!("writing {}", path.display()), || write(path)))
 }
 
 fn compute<T: Scalar>(
@@ -49,19 +70,14 @@ fn compute<T: Scalar>(
     mut a: Matrix<T>,
     summary: &mut Summary,
 ) -> ferrolve::Result<Findings<T>> {
-    let write = |summary: &mut Summary, write: &dyn Fn(&Path) -> ferrolve::Result<()>| {
-        args.output.iter().try_for_each(|path| {
-            summary.stage("write", &format!("writing {}", path.display()), || write(path))
-        })
-    };
     Ok(match args.method {
         FactorMethod::Cholesky => {
             // In place, since A is not needed again: the host holds one matrix instead of two.
             let (a, options) = (a.view_mut(), options::for_factor(&args.factoring, &args.blocking));
             let factor = summary
                 .stage("factor", "factoring", || device.cholesky_in_place(a, &options, None)?.finish())?;
-            let determinant = Some((factor.logdet()?, T::from_f64(1.0)));
-            write(summary, &|path| io::write_cholesky(path, &factor))?;
+            let determinant = Some((factor.logdet()?, Some(T::from_f64(1.0))));
+            write(args, summary, &|path| io::write_cholesky(path, &factor))?;
             Findings { determinant, ..Findings::new(factor.report(), None) }
         }
         FactorMethod::Ldl => {
@@ -71,35 +87,50 @@ fn compute<T: Scalar>(
                     .map_err(|error| if error.kind() == ErrorKind::NotHermitian { refusal } else { error }),
                 outcome => outcome,
             })?;
-            write(summary, &|path| io::write_ldl(path, &ldl))?;
+            write(args, summary, &|path| io::write_ldl(path, &ldl))?;
             let inertia = ldl.inertia().map(|inertia| [inertia.positive, inertia.negative]);
             Findings { inertia, ..Findings::new(ldl.report(), Some(ldl.determinant()?)) }
         }
         FactorMethod::Lu => {
             let lu =
                 summary.stage("factor", "factoring", || device.lu_with(&a, &LuOptions::new().checked()))?;
-            write(summary, &|path| io::write_lu(path, &lu))?;
+            write(args, summary, &|path| io::write_lu(path, &lu))?;
             Findings::new(lu.report(), Some(lu.determinant()?))
         }
         FactorMethod::Qr => {
             let qr =
                 summary.stage("factor", "factoring", || device.qr_with(&a, &QrOptions::new().checked()))?;
-            write(summary, &|path| io::write_qr(path, &qr))?;
+            write(args, summary, &|path| io::write_qr(path, &qr))?;
             Findings::new(qr.report(), qr.determinant().ok())
         }
     })
 }
 
-fn factor<T: Scalar>(args: &Factor, device: &Device, a: Input, summary: &mut Summary) -> Result<()> {
+fn factor<T: Scalar>(
+    args: &Factor,
+    device: &Device,
+    a: Input,
+    is_sparse: bool,
+    summary: &mut Summary,
+) -> Result<()> {
     let matrix = a.describe::<T>();
-    let a = a.read_square::<T>(args.factoring.triangle, summary)?;
-    let Findings { report, determinant, inertia } =
-        compute(args, device, a, summary).map_err(|error| matrix.explain(error))?;
+    let findings = if is_sparse {
+        factor_sparse::compute(
+            args,
+            device,
+            &sparse::read::<T>(a, args.factoring.triangle, summary)?,
+            summary,
+        )
+    } else {
+        compute(args, device, a.read_square::<T>(args.factoring.triangle, summary)?, summary)
+    };
+    let Findings { report, determinant, inertia } = findings.map_err(|error| matrix.explain(error))?;
 
     matrix.add_to(summary);
     args.factoring.report(&report, summary);
     args.blocking.note_unused(&report, summary);
-    let (logdet, sign) = determinant.map(|(logdet, sign)| (logdet, sign.to_c64())).unzip();
+    let (logdet, sign) = determinant.unzip();
+    let sign = sign.flatten().map(T::to_c64);
     logdet.iter().for_each(|logdet| summary.line("logdet", logdet));
     for sign in sign.iter().filter(|_| args.method != FactorMethod::Cholesky) {
         summary.line("sign", if T::DTYPE.is_complex() { sign.to_string() } else { sign.re.to_string() });

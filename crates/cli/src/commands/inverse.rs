@@ -13,7 +13,10 @@ use crate::{options, triangle};
 
 pub fn run(args: &Inverse, device: &Device, dtype: Option<Type>, summary: &mut Summary) -> Result<()> {
     args.output.iter().try_for_each(io::check_output)?;
-    let a = Input::open_square(&args.a, &args.factoring, summary)?;
+    let a = Input::open_square(&args.a, summary)?;
+    if a.source.is_sparse() && !args.factoring.dense {
+        summary.note("an inverse is dense, so the matrix is treated as dense, as with --dense");
+    }
     with_scalar!(dtype.unwrap_or(Type::holding(&[a.source.dtype()])), invert(args, device, a, summary))
 }
 

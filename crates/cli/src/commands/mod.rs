@@ -6,8 +6,10 @@
 mod convert;
 mod doctor;
 mod eig;
+mod eig_near;
 mod factor;
 mod factor_batch;
+mod factor_sparse;
 mod fit;
 mod inspect;
 mod inverse;
@@ -38,9 +40,15 @@ pub fn run(Cli { command, common }: &Cli, summary: &mut Summary) -> Result<()> {
             method: FactorMethod::Ldl | FactorMethod::Lu | FactorMethod::Qr,
             ..
         }) => Err(Failure::invalid("--batch is for --method cholesky")),
-        Command::Solve(args) if args.batch => solve_batch::run(args, &device?, common.dtype, summary),
+        Command::Solve(args) if args.batch => {
+            args.sparse.note_unused(summary);
+            solve_batch::run(args, &device?, common.dtype, summary)
+        }
         Command::Solve(args) => solve::run(args, &device?, common.dtype, summary),
-        Command::Factor(args) if args.batch => factor_batch::run(args, &device?, common.dtype, summary),
+        Command::Factor(args) if args.batch => {
+            args.sparse.note_unused(summary);
+            factor_batch::run(args, &device?, common.dtype, summary)
+        }
         Command::Factor(args) => factor::run(args, &device?, common.dtype, summary),
         Command::Inverse(args) => inverse::run(args, &device?, common.dtype, summary),
         Command::Lstsq(args) => lstsq::run(args, &device?, common.dtype, summary),

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Something that is kept by the back end that made it.
-pub(super) enum Placed<OnCpu, OnGpu> {
+pub(crate) enum Placed<OnCpu, OnGpu> {
     Cpu(OnCpu),
     Cuda(Gpu, OnGpu),
 }
@@ -41,18 +41,27 @@ macro_rules! placed {
 
 /// Evaluates the body with what a `Placed` keeps, and its back end.
 macro_rules! with_placed {
+    (mut $placed:expr, |$kernels:pat_param, $kept:ident| $body:expr) => {
+        with_placed!(@match &mut $placed, $kernels, $kept, $body)
+    };
     ($placed:expr, |$kernels:pat_param, $kept:ident| $body:expr) => {
-        match &$placed {
+        with_placed!(@match &$placed, $kernels, $kept, $body)
+    };
+    (@match $borrowed:expr, $kernels:pat_param, $kept:ident, $body:expr) => {
+        match $borrowed {
             Placed::Cpu($kept) => {
                 let $kernels = &ferrolve_cpu::Cpu;
                 $body
             }
-            Placed::Cuda($kernels, $kept) => $body,
+            Placed::Cuda(gpu, $kept) => {
+                let $kernels = &*gpu;
+                $body
+            }
         }
     };
 }
 
-pub(super) use {placed, with_placed};
+pub(crate) use {placed, with_placed};
 
 /// What is known of a factorization, apart from its factors.
 pub(super) struct Origin {

@@ -138,7 +138,7 @@ impl<T: Scalar> Debug for LeastSquares<T> {
 }
 
 /// The number of weights above zero, provided that there is one for each row and that none is negative.
-pub(super) fn count_observations(weights: &[f64], rows: usize) -> Result<usize> {
+pub(crate) fn count_observations(weights: &[f64], rows: usize) -> Result<usize> {
     if weights.len() != rows {
         return Err(Error::invalid(format!("there are {} weights for {rows} rows", weights.len())));
     }
@@ -150,6 +150,14 @@ pub(super) fn count_observations(weights: &[f64], rows: usize) -> Result<usize> 
         ))),
         None => Ok(weights.iter().filter(|&&weight| weight > 0.0).count()),
     }
+}
+
+/// Refuses a share that is not from 0 to below 1.
+pub(crate) fn check_tolerance(tolerance: f64, what: &str) -> Result<()> {
+    if (0.0..1.0).contains(&tolerance) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("{what} is {tolerance}, but must be at least 0 and below 1")))
 }
 
 /// Completes the report of a solution whose error is `sensitivity` times its backward error, and `magnification` times
@@ -258,11 +266,7 @@ impl Device {
         }
         let tolerance =
             options.rank_tolerance.unwrap_or(least_squares::default_tolerance(T::DTYPE, rows, cols));
-        if !(0.0..1.0).contains(&tolerance) {
-            return Err(Error::invalid(format!(
-                "the rank tolerance is {tolerance}, but must be at least 0 and below 1"
-            )));
-        }
+        check_tolerance(tolerance, "the rank tolerance")?;
         let (mut job, mut resident, mut observations) =
             (job(Method::Qr, a, b.cols()), a.gpu().or(b.gpu()), rows);
         match options.noise {

@@ -1,6 +1,6 @@
 //! Matrices that are not positive definite: LU, LDL, QR, least squares and regression.
 
-mod factors;
+pub(crate) mod factors;
 mod fit;
 mod ldl;
 mod least_squares;
@@ -14,6 +14,7 @@ pub use fit::{Fit, FitOptions};
 pub use ldl::{Ldl, LdlOptions};
 pub(crate) use ldl::{completed, part_of};
 pub use least_squares::{LeastSquares, LeastSquaresOptions};
+pub(crate) use least_squares::{check_tolerance, count_observations};
 pub use lu::{Lu, LuOptions};
 pub use qr::{Qr, QrOptions};
 pub(crate) use solve::{corner, solve};

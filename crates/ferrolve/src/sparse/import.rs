@@ -12,7 +12,7 @@ use crate::{Device, Error, MatrixRef, Result, Scalar};
 const CHUNK: usize = 1 << 14;
 const WHAT: &str = "a sparse matrix";
 
-mod sealed {
+pub(super) mod sealed {
     pub trait Sealed: bytemuck::Pod {
         /// The index. A negative one comes out as 2⁶³ or more, and so fails every bound.
         fn widened(self) -> u64;
@@ -163,7 +163,11 @@ unsafe fn download<T: Scalar>(device: &Device, address: *const T, len: usize) ->
 ///
 /// # Safety
 /// As for [`download`].
-unsafe fn download_indices<I: SparseIndex>(device: &Device, address: *const I, len: usize) -> Result<Vec<I>> {
+pub(super) unsafe fn download_indices<I: SparseIndex>(
+    device: &Device,
+    address: *const I,
+    len: usize,
+) -> Result<Vec<I>> {
     // SAFETY: the same bytes are read.
     unsafe {
         if size_of::<I>() == size_of::<f32>() {

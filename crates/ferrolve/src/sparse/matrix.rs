@@ -4,9 +4,11 @@ use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use ferrolve_core::Csr;
+use ferrolve_sparse::cholesky::Given;
+use ferrolve_sparse::direct::{Entries, check_finite};
 
 use super::import::{self, SparseIndex};
-use crate::{Device, Matrix, Result, Scalar};
+use crate::{Device, Matrix, Result, Scalar, Triangle};
 
 /// A sparse matrix in host memory, in compressed sparse rows (CSR).
 ///
@@ -124,6 +126,18 @@ impl<T: Scalar> SparseMatrix<T> {
     /// The stored entries as (row, column, value), row after row.
     pub fn triplets(&self) -> impl Iterator<Item = (usize, usize, T)> + Clone {
         self.csr.triplets()
+    }
+
+    /// The Hermitian matrix that one triangle of a square matrix stands for, with the real part of its diagonal. A NaN or
+    /// an infinity in that triangle is an error.
+    pub fn to_hermitian(&self, triangle: Triangle) -> Result<Self> {
+        let given = Given::named(triangle);
+        let whole = Entries::square(&self.csr)
+            .and_then(|a| check_finite(a, given.part()).and_then(|()| given.completed(a)));
+        Ok(Self {
+            origin: self.origin.clone(),
+            ..Self::new(whole.map_err(|error| error.during("to_hermitian"))?)
+        })
     }
 
     /// The same matrix, dense. A size that cannot fit in memory is an error.

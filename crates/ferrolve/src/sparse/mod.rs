@@ -1,10 +1,14 @@
-//! Sparse matrices, and products with them that tune themselves.
+//! Sparse matrices: products that tune themselves, and direct solvers.
 //!
 //! Make a [`SparseMatrix`], and from it an [`Operator`], which converts it to the [`Format`] that should be
 //! the fastest on the device. [`inspect()`] shows how that choice comes about. [Tuning](crate::tuning) is
 //! the optional step that fits it to this machine.
+//!
+//! [`Device::sparse_solve`](crate::Device::sparse_solve) solves a system and checks the answer. To solve many, keep a
+//! [`SparseCholesky`], [`SparseLu`] or [`SparseQr`]; the first two take new values on the same pattern.
 
 mod apply;
+mod direct;
 mod import;
 mod inspect;
 mod matrix;
@@ -12,6 +16,14 @@ mod operator;
 mod options;
 mod placement;
 
+pub use direct::{
+    CholeskyAnalysis, Eigenpair, EigenpairOptions, LuAnalysis, Pivots, QrAnalysis, SparseCholesky,
+    SparseCholeskyOptions, SparseLeastSquares, SparseLeastSquaresOptions, SparseLu, SparseLuBatch,
+    SparseLuOptions, SparseQr, SparseQrOptions, SparseSolveOptions,
+};
+pub use ferrolve_sparse::direct::Fill;
+pub use ferrolve_sparse::lu::Refactorization;
+pub use ferrolve_sparse::ordering::Ordering;
 pub use ferrolve_sparse::{DiagonalFeatures, Features, Format, Reason};
 pub use import::SparseIndex;
 pub use inspect::{Estimate, Inspection, inspect};

@@ -28,6 +28,7 @@ macro_rules! on_devices {
 }
 
 mod api;
+mod direct;
 mod general;
 mod kernels;
 mod sparse;

@@ -25,6 +25,23 @@ impl<W: Write + Seek> Archive<W> {
         Ok(&mut self.0)
     }
 
+    /// Writes the shape and the three arrays of a sparse matrix, under SciPy's names after a prefix.
+    pub fn compressed_rows<T: Scalar>(&mut self, prefix: &str, matrix: &Csr<T>) -> io::Result<()> {
+        let (rows, cols, nnz) = (matrix.rows(), matrix.cols(), matrix.nnz());
+        let [shape, indptr, indices, data] =
+            ["shape", "indptr", "indices", "data"].map(|name| format!("{prefix}{name}"));
+        write_integers(self.entry(&shape)?, &[2], [rows as i64, cols as i64])?;
+        // SciPy keeps the index type that it loads, and some of its solvers take only 32 bits.
+        let narrow = i32::try_from(nnz.max(rows).max(cols)).is_ok();
+        write_indices(
+            self.entry(&indptr)?,
+            narrow,
+            matrix.row_offsets().iter().map(|&offset| offset as i64),
+        )?;
+        write_indices(self.entry(&indices)?, narrow, matrix.columns().iter().map(|&col| col.into()))?;
+        write_vector(self.entry(&data)?, View::column(matrix.values()))
+    }
+
     pub fn finish(self) -> io::Result<()> {
         self.0.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?;
         Ok(())
@@ -75,20 +92,10 @@ pub fn write_string(out: &mut dyn Write, string: &str) -> io::Result<()> {
 
 /// Writes the archive that `scipy.sparse.load_npz` reads as a `csr_array`.
 pub fn write_csr<T: Scalar>(out: impl Write + Seek, matrix: &Csr<T>) -> io::Result<()> {
-    let (rows, cols, nnz) = (matrix.rows(), matrix.cols(), matrix.nnz());
     let mut archive = Archive::new(out);
     write_string(archive.entry("format")?, "csr")?;
-    write_integers(archive.entry("shape")?, &[2], [rows as i64, cols as i64])?;
     write_integers(archive.entry("_is_array")?, &[], [1])?;
-    // SciPy keeps the index type that it loads, and some of its solvers take only 32 bits.
-    let narrow = i32::try_from(nnz.max(rows).max(cols)).is_ok();
-    write_indices(
-        archive.entry("indptr")?,
-        narrow,
-        matrix.row_offsets().iter().map(|&offset| offset as i64),
-    )?;
-    write_indices(archive.entry("indices")?, narrow, matrix.columns().iter().map(|&col| col.into()))?;
-    write_vector(archive.entry("data")?, View::column(matrix.values()))?;
+    archive.compressed_rows("", matrix)?;
     archive.finish()
 }
 

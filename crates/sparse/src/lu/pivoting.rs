@@ -70,7 +70,7 @@ impl<T: Scalar> Lower<T> {
             return;
         }
         let mut end = self.starts[step];
-        for at in end..self.starts[step + 1] {
+        for at in self.starts[step]..self.starts[step + 1] {
             if is_used(self.entries[at].0) {
                 self.entries.swap(at, end);
                 end += 1;

@@ -9,6 +9,7 @@ mod panels;
 mod product;
 mod refine;
 mod rig;
+mod sparse;
 mod tensor_cores;
 mod transfer;
 mod triangular;

@@ -5,4 +5,4 @@ mod formats;
 mod matrix;
 mod operator;
 mod profile;
-mod support;
+pub mod support;

@@ -1,14 +1,17 @@
 //! The command line's grammar, and its help.
 
+mod choices;
+
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use ferrolve::Schedule;
+pub use choices::{EigMethod, FactorMethod, Ordering, Precision, Refine, SolveMethod, Triangle};
+use clap::{Args, Parser, Subcommand, value_parser};
+use ferrolve::{Schedule, c64};
 
 use crate::scalar::Type;
 use crate::size;
-use crate::spectrum::Bounds;
+use crate::spectrum::{Bounds, parse_shift};
 
 const AFTER_HELP: &str = "\
 A matrix is a .mtx, .mtx.gz, .npy, SciPy sparse .npz or .csv file, or a generated one such as
@@ -18,11 +21,13 @@ Examples:
   ferrolve solve gallery:matern:4000 --dtype f32
   ferrolve solve A.mtx b.csv -o x.npy
   ferrolve factor A.npy --method cholesky --json
+  ferrolve factor gallery:poisson3d:100 --method cholesky --analyze
   ferrolve inverse A.npy --diagonal -o variances.csv
   ferrolve lstsq A.csv b.csv -o x.csv
   ferrolve fit table.csv --response price --predictors area,rooms
   ferrolve solve --batch matrices.npy vectors.npy -o x.npy
   ferrolve eig A.mtx --index 0:10 --vectors V.npy
+  ferrolve eig A.mtx --near 2.5
   ferrolve svd A.csv --plot spectrum.svg
   ferrolve spmv A.mtx x.npy -o y.npy
   ferrolve inspect gallery:poisson3d:50 --plot pattern.svg
@@ -97,9 +102,11 @@ pub struct Solve {
     /// Write the solution to this file instead of printing it
     #[arg(short, long, value_name = "X")]
     pub output: Option<PathBuf>,
-    /// How to solve; auto takes cholesky, else ldl, else lu
+    /// How to solve; auto takes cholesky, else ldl if the matrix is dense, else lu
     #[arg(long, ignore_case = true, default_value = "auto")]
     pub method: SolveMethod,
+    #[command(flatten)]
+    pub sparse: Sparse,
     /// Whether an f64 or c64 system is factored in single precision, and refined to full accuracy
     #[arg(long, ignore_case = true, default_value = "auto")]
     pub refine: Refine,
@@ -120,6 +127,11 @@ pub struct Factor {
     /// Write the factors to this file, for numpy.load
     #[arg(short, long, value_name = "FACTORS.npz")]
     pub output: Option<PathBuf>,
+    /// Only analyze the matrix as a sparse one, and report the fill and the memory that factoring would take
+    #[arg(long, conflicts_with_all = ["output", "dense", "batch"])]
+    pub analyze: bool,
+    #[command(flatten)]
+    pub sparse: Sparse,
     /// A is many matrices, of shape (count, n, n) or stacked
     #[arg(long, conflicts_with = "jitter")]
     pub batch: bool,
@@ -175,6 +187,8 @@ pub struct Lstsq {
     /// Treat a sparse file as a dense matrix
     #[arg(long)]
     pub dense: bool,
+    #[command(flatten)]
+    pub sparse: Sparse,
 }
 
 #[derive(Debug, Args)]
@@ -225,10 +239,19 @@ pub struct Eig {
     /// Only the eigenvalues above LO, and up to HI
     #[arg(long, value_name = "LO:HI", allow_hyphen_values = true)]
     pub range: Option<Bounds<f64>>,
+    /// Only the eigenvalue nearest this shift, such as 2.5 or 1+2i, of any square matrix, which stays sparse
+    #[arg(long, value_name = "SHIFT", allow_hyphen_values = true, value_parser = parse_shift)]
+    #[arg(conflicts_with_all = ["b", "index", "range", "batch", "plot", "method", "max_sweeps"])]
+    pub near: Option<c64>,
+    /// The most solves of --near [default: 2000]
+    #[arg(long, value_name = "N", requires = "near")]
+    pub max_iterations: Option<usize>,
+    #[command(flatten)]
+    pub sparse: Sparse,
     /// How to find them; auto reduces to a tridiagonal matrix
     #[arg(long, ignore_case = true, default_value = "auto")]
     pub method: EigMethod,
-    /// The share of the matrix that jacobi may leave off the diagonal [default: rounding error]
+    /// The share of the matrix that jacobi may leave off the diagonal, or the residual of --near [default: rounding error]
     #[arg(long, value_name = "T")]
     pub tol: Option<f64>,
     /// The most sweeps of jacobi [default: 100]
@@ -255,6 +278,13 @@ pub struct Svd {
     /// Make U and V square [default: a vector for each singular value]
     #[arg(long)]
     pub full: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Sparse {
+    /// The order in which a sparse factorization eliminates the unknowns
+    #[arg(long, ignore_case = true, default_value = "auto")]
+    pub ordering: Ordering,
 }
 
 #[derive(Debug, Args)]
@@ -337,65 +367,4 @@ pub struct Convert {
     /// The file to write; its extension picks the format
     #[arg(value_name = "OUT")]
     pub output: PathBuf,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum SolveMethod {
-    Auto,
-    Cholesky,
-    Ldl,
-    Lu,
-    Qr,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum FactorMethod {
-    Cholesky,
-    Ldl,
-    Lu,
-    Qr,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum EigMethod {
-    Auto,
-    Jacobi,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Triangle {
-    Lower,
-    Upper,
-}
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum Precision {
-    Full,
-    Half,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Refine {
-    Auto,
-    Always,
-    Never,
-}
-
-impl From<Refine> for ferrolve::Refine {
-    fn from(refine: Refine) -> Self {
-        match refine {
-            Refine::Auto => Self::Auto,
-            Refine::Always => Self::Always,
-            Refine::Never => Self::Never,
-        }
-    }
-}
-
-impl From<Precision> for ferrolve::Precision {
-    fn from(precision: Precision) -> Self {
-        match precision {
-            Precision::Full => Self::Full,
-            Precision::Half => Self::Half,
-        }
-    }
 }
