@@ -52,6 +52,11 @@ impl Card {
         Ok(unsafe { result::memcpy_htod_sync(memory.address, values) }?)
     }
 
+    pub fn upload<V: bytemuck::Pod>(&self, values: &[V]) -> Result<Memory> {
+        let memory = self.allocate(size_of_val(values))?;
+        self.write(&memory, values).map(|()| memory)
+    }
+
     /// The seconds from an idle GPU until it is idle again.
     pub fn seconds(&self, work: impl FnOnce() -> Result<()>) -> Result<f64> {
         self.stream.synchronize()?;

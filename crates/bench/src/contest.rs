@@ -70,9 +70,9 @@ impl Table {
         self.all_passed &=
             matches.as_ref().inspect_err(|error| println!("| {name} | FAILED: {error} |")).is_ok();
         for outcome @ Match { against, ours, peer } in matches.unwrap_or_default() {
-            let passed = passes(&outcome);
+            let (passed, digits) = (passes(&outcome), if ours.seconds < 1e-3 { 3 } else { 2 });
             println!(
-                "| {name} | {against} | {:.2} | {:.2} | {:.2} | {:.1e} | {:.1e} |{}",
+                "| {name} | {against} | {:.digits$} | {:.digits$} | {:.2} | {:.1e} | {:.1e} |{}",
                 ours.seconds * 1e3,
                 peer.seconds * 1e3,
                 peer.seconds / ours.seconds,

@@ -3,6 +3,7 @@
 mod card;
 mod cholesky;
 mod contest;
+mod direct;
 mod general;
 mod library;
 mod spectral;
@@ -41,6 +42,8 @@ enum Command {
     General(general::Arguments),
     /// Eigenvalues and singular values, beside cuSOLVER and faer.
     Spectral(spectral::Arguments),
+    /// Sparse Cholesky and refactorization, beside cuDSS, cuSOLVER, KLU and faer.
+    Direct(direct::Arguments),
     /// Sparse products, beside cuSPARSE and MKL.
     Spmv(spmv::Arguments),
     /// Time every sparse format on many matrices, for scripts/train-selector.
@@ -87,6 +90,7 @@ fn main() -> ExitCode {
         Command::Cholesky(arguments) => cholesky::run(&arguments),
         Command::General(arguments) => general::run(&arguments),
         Command::Spectral(arguments) => spectral::run(&arguments),
+        Command::Direct(arguments) => direct::run(&arguments),
         Command::Spmv(arguments) => spmv::run(&arguments),
         Command::Collect(arguments) => training::run(&arguments),
     };

@@ -75,14 +75,23 @@ fn times(columns: &[Vec<c64>], y: &[c64]) -> Vec<c64> {
     product
 }
 
-/// The dominant eigenpair of a small matrix, and ‖H y − θ y‖₂. Squaring k times is 2ᵏ steps of the power method.
-fn dominant(h: &[Vec<c64>]) -> (c64, Vec<c64>, f64) {
-    const MOST_SQUARINGS: usize = 64;
+/// θ, y and ‖H y − θ y‖₂.
+type Ritz = (c64, Vec<c64>, f64);
+
+/// The dominant eigenpair of a small matrix.
+fn dominant(h: &[Vec<c64>]) -> Ritz {
     /// A small complex shift parts eigenvalues of equal size, in favour of that above σ.
     const TIE_BREAKER: c64 = c64::new(1e-11, -0.6e-11);
     let size = largest(h.iter().flatten().map(|h| h.norm()));
+    // Squaring blurs the vectors of θ and −θ, which a shift by θ itself takes far apart.
+    by_squaring(h, size, by_squaring(h, size, TIE_BREAKER).0 / size)
+}
+
+/// The eigenpair of H that dominates H / size + shift I. Squaring k times is 2ᵏ steps of the power method.
+fn by_squaring(h: &[Vec<c64>], size: f64, shift: c64) -> Ritz {
+    const MOST_SQUARINGS: usize = 56;
     let entry = |row: usize, col: usize| {
-        h[col].get(row).map_or(c64::ZERO, |h| h / size) + if row == col { TIE_BREAKER } else { c64::ZERO }
+        h[col].get(row).map_or(c64::ZERO, |h| h / size) + if row == col { shift } else { c64::ZERO }
     };
     let mut power: Vec<Vec<c64>> =
         (0..h.len()).map(|col| (0..h.len()).map(|row| entry(row, col)).collect()).collect();
@@ -99,6 +108,8 @@ fn dominant(h: &[Vec<c64>]) -> (c64, Vec<c64>, f64) {
         let residual = normalize(&mut r);
         if residual < best.2 {
             best = (theta, y, residual);
+        } else if best.2 <= f64::EPSILON * size {
+            break;
         }
     }
     turn(&mut best.1);

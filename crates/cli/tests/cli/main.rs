@@ -3,6 +3,7 @@
 mod batch;
 mod convert;
 mod devices;
+mod direct;
 mod factor;
 mod failures;
 mod fit;

@@ -138,8 +138,8 @@ fn gpu_pivots_come_from_device_memory() {
 
 #[test]
 fn the_analysis_bounds_the_fill_of_its_own_pivots() {
-    let a = Sample::gallery("circuit:3000").put::<f64>();
-    let analysis = Device::cpu().analyze_lu(&a, &SparseLuOptions::new().pivot_threshold(0.0)).unwrap();
+    let a = Sample::gallery("mesh:3000:scatter=0.1").put::<f64>();
+    let analysis = Device::cpu().analyze_lu(&a, &SparseLuOptions::new()).unwrap();
     let lu = analysis.factor(&a).unwrap();
     assert_eq!(lu.pivots(), analysis.pivots());
     assert!((a.nnz() as u64..=analysis.fill().entries).contains(&lu.report().fill.unwrap().entries));
