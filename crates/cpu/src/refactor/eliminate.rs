@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use ferrolve_core::kernels::Health;
-use ferrolve_core::{LuColumn, LuPattern, Scalar, View, ViewMut, cheap_size, quotient};
+use ferrolve_core::{LuColumn, LuInput, LuPattern, Scalar, View, ViewMut, cheap_size, quotient};
 
 use crate::bridge::{column, instantiated, vectorized};
 
@@ -30,6 +30,8 @@ impl Checked {
         };
         assert!(columns.iter().all(is_sound) && row_scales.len() == n);
         assert!(rows.iter().chain(inputs.iter().map(|input| &input.row)).all(|&row| (row as usize) < n));
+        assert!(columns.iter().all(|column| inputs.get(column.inputs()).is_some()));
+        assert!(inputs.iter().all(|input| (input.source as usize) < inputs.len()));
         let mut runs = vec![1u8; n];
         for k in (1..n).rev() {
             let from_pivot = &rows[columns[k].pivot as usize..columns[k].end as usize];
@@ -64,12 +66,6 @@ impl Checked {
             }
         }
     }
-}
-
-/// Sizes order as their bits do, and NaN is the largest.
-#[inline(always)]
-fn size_bits<T: Scalar>(value: T) -> u64 {
-    cheap_size(value).to_bits()
 }
 
 #[inline(always)]
@@ -116,70 +112,100 @@ fn subtract_run<T: Scalar>(
     );
 }
 
+/// The larger, with no care for NaN.
+#[inline(always)]
+fn larger(most: f64, size: f64) -> f64 {
+    if size > most { size } else { most }
+}
+
 /// One item. The first half of `scratch` is zero before and after.
 fn refactor_item<T: Scalar>(
     checked: &Checked,
-    a: View<'_, T>,
+    a: &[T],
     entries: &mut [T],
     scratch: &mut [T],
     boost: f64,
 ) -> Health {
     let pattern = checked.get();
     let LuPattern { columns, rows, inputs, row_scales, col_scales, .. } = pattern;
-    let ((x, sums), mut health, mut growth) = (scratch.split_at_mut(columns.len()), Health::default(), 0);
-    assert_eq!(entries.len(), rows.len());
+    let ((x, sums), mut health, mut growth) = (scratch.split_at_mut(columns.len()), Health::default(), 0.0);
+    assert!(entries.len() == rows.len() && a.len() == inputs.len());
     for (j, (column, &col_scale)) in columns.iter().zip(col_scales).enumerate() {
-        let (mut of_a, mut of_u) = (0, 0);
-        for input in &inputs[column.inputs()] {
-            let value =
-                scaled(scaled(a.at(input.source as usize, 0), row_scales[input.row as usize]), col_scale);
-            (x[input.row as usize], of_a) = (value, of_a.max(size_bits(value)));
-        }
-        for entry in column.start as usize..column.upper as usize {
-            entries[entry] = std::mem::take(&mut x[rows[entry] as usize]);
-        }
-        let mut entry = column.upper as usize;
-        while entry < column.pivot as usize {
-            let k = rows[entry] as usize;
-            let len = usize::from(checked.runs[k]).min(j - k);
-            if len < GROUP {
-                let u = std::mem::take(&mut x[k]);
-                (entries[entry], of_u) = (u, of_u.max(size_bits(u)));
-                // SAFETY: the lengths are asserted and split off above.
-                unsafe { checked.subtract(x, entries, columns[k].of_l(), u) };
-                entry += 1;
-                continue;
-            }
-            subtract_run(pattern, entries, k, len, x, sums);
-            for (to, u) in entries[entry..entry + len].iter_mut().zip(x[k..].iter_mut().map(std::mem::take)) {
-                (*to, of_u) = (u, of_u.max(size_bits(u)));
-            }
-            entry += len;
-        }
-
-        let (mut pivot, of_a) = (std::mem::take(&mut x[j]), f64::from_bits(of_a));
-        let (size, least) = (cheap_size(pivot), boost * of_a);
-        if size < least {
-            pivot = if size == 0.0 {
-                T::from_f64(least)
-            } else {
-                scaled(quotient(pivot, T::from_f64(size)), least)
+        let (mut of_a, mut of_u, mut of_l) = (0.0, 0.0, 0.0);
+        // SAFETY: `Checked` has found every range, row and source to be within the lengths that are asserted above.
+        unsafe {
+            let take = |x: &mut [T], entry: usize| {
+                std::mem::take(x.get_unchecked_mut(*rows.get_unchecked(entry) as usize))
             };
-            health.boosted += 1;
+            for &LuInput { source, row } in inputs.get_unchecked(column.inputs()) {
+                let value = scaled(
+                    scaled(*a.get_unchecked(source as usize), *row_scales.get_unchecked(row as usize)),
+                    col_scale,
+                );
+                (*x.get_unchecked_mut(row as usize), of_a) = (value, larger(of_a, cheap_size(value)));
+            }
+            for entry in column.start as usize..column.upper as usize {
+                *entries.get_unchecked_mut(entry) = take(x, entry);
+            }
+            let mut entry = column.upper as usize;
+            while entry < column.pivot as usize {
+                let k = *rows.get_unchecked(entry) as usize;
+                let len = usize::from(*checked.runs.get_unchecked(k)).min(j - k);
+                if len < GROUP {
+                    let u = take(x, entry);
+                    (*entries.get_unchecked_mut(entry), of_u) = (u, larger(of_u, cheap_size(u)));
+                    checked.subtract(x, entries, columns.get_unchecked(k).of_l(), u);
+                    entry += 1;
+                    continue;
+                }
+                subtract_run(pattern, entries, k, len, x, sums);
+                for (to, u) in
+                    entries[entry..entry + len].iter_mut().zip(x[k..].iter_mut().map(std::mem::take))
+                {
+                    (*to, of_u) = (u, larger(of_u, cheap_size(u)));
+                }
+                entry += len;
+            }
+
+            let (mut pivot, least) = (take(x, column.pivot as usize), boost * of_a);
+            if cheap_size(pivot) <= least {
+                pivot = raised(pivot, least, columns.len() - j, &mut health);
+            }
+            *entries.get_unchecked_mut(column.pivot as usize) = pivot;
+            for entry in column.of_l() {
+                let l = quotient(take(x, entry), pivot);
+                (*entries.get_unchecked_mut(entry), of_l) = (l, larger(of_l, cheap_size(l)));
+            }
+            (growth, of_u) = (larger(growth, of_l), larger(of_u, cheap_size(pivot)));
         }
-        if pivot == T::default() {
-            health.from_zero = health.from_zero.max((columns.len() - j) as u32);
+        if of_u > growth * of_a {
+            growth = of_u / of_a;
         }
-        entries[column.pivot as usize] = pivot;
-        for (to, &row) in entries[column.of_l()].iter_mut().zip(&rows[column.of_l()]) {
-            *to = quotient(std::mem::take(&mut x[row as usize]), pivot);
-            growth = growth.max(size_bits(*to));
-        }
-        // A column of A that is not finite must not hide behind the division.
-        let ratio = f64::from_bits(of_u.max(size_bits(pivot))) / of_a + 0.0 * of_a;
-        growth = growth.max(size_bits(ratio));
     }
-    Health { growth: f64::from_bits(growth), ..health }
+    // Whatever is not finite in A stays so in the factors.
+    let is_finite = vectorized(
+        #[inline(always)]
+        || entries.iter().fold(true, |all, &entry| all & (cheap_size(entry) <= f64::MAX)),
+    );
+    Health { growth: if is_finite { growth } else { f64::NAN }, ..health }
+}
+
+/// A pivot of at most `least`, raised to that. This, or a zero with `rest` columns from it on, is recorded.
+#[cold]
+fn raised<T: Scalar>(pivot: T, least: f64, rest: usize, health: &mut Health) -> T {
+    let size = cheap_size(pivot);
+    if size < least {
+        health.boosted += 1;
+        return if size == 0.0 {
+            T::from_f64(least)
+        } else {
+            scaled(quotient(pivot, T::from_f64(size)), least)
+        };
+    }
+    if size == 0.0 {
+        health.from_zero = health.from_zero.max(rest as u32);
+    }
+    pivot
 }
 
 instantiated! {
@@ -196,8 +222,12 @@ instantiated! {
             );
         } else if scratch.rows() > 0 {
             for (item, health) in health.iter_mut().enumerate() {
-                let a = values.block(all.clone(), item..item + 1);
-                *health = refactor_item(pattern, a, column(&mut factors, item), column(&mut scratch, 0), boost);
+                let (x, room) = column(&mut scratch, 0).split_at_mut(2 * pattern.get().columns.len());
+                let a = values.column_slice(all.clone(), item).unwrap_or_else(|| {
+                    room.iter_mut().enumerate().for_each(|(entry, to)| *to = values.at(entry, item));
+                    room
+                });
+                *health = refactor_item(pattern, a, column(&mut factors, item), x, boost);
             }
         }
     }

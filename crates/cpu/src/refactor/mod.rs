@@ -15,7 +15,7 @@ struct Plan<T> {
     pattern: Checked,
     /// A column for each item.
     factors: HostMatrix<T>,
-    /// A column for each thread.
+    /// For each thread, two dense columns, and room for values that are not contiguous.
     scratch: HostMatrix<T>,
     health: Vec<Health>,
 }
@@ -48,7 +48,11 @@ impl RefactorKernels for Cpu {
         let factors = memory::zeros(entries as u128 * count as u128, "the sparse factorization")?;
         Ok(Box::new(Plan {
             factors: HostMatrix::from_vec(factors, entries, count, Order::ColumnMajor)?,
-            scratch: HostMatrix::zeros(2 * n, count.min(self.threads()), Order::ColumnMajor)?,
+            scratch: HostMatrix::zeros(
+                2 * n + pattern.inputs.len(),
+                count.min(self.threads()),
+                Order::ColumnMajor,
+            )?,
             health: memory::zeros(count as u128, "the sparse factorization")?,
             pattern: Checked::new(pattern.clone()),
         }))

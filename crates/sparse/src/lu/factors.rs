@@ -9,7 +9,7 @@ use ferrolve_dense::general::{Determinant, permutation};
 use ferrolve_dense::triangular::Form;
 
 use super::analysis::{Analysis, Orders, Structure};
-use super::pivoting::Scaled;
+use super::pivoting::{Rule, Scaled};
 use super::symbolic::{self, Blocks};
 use super::watch::{Limits, Refactorization, outcome, trials};
 use super::{Settings, export, singular};
@@ -90,13 +90,18 @@ impl<K: RefactorKernels, T: Scalar> Source<'_, K, T> {
             return Ok(found);
         }
         let scaled = Scaled::new(a, &scales);
-        let orders = scaled.pivots(analysis, analysis.orders.clone(), settings.threshold)?;
+        let orders = scaled.pivots(
+            analysis,
+            analysis.orders.clone(),
+            Rule { threshold: settings.threshold, most_delays: 8 },
+        )?;
         if let Some(found) = accepted(factor(orders, analysis.ordering)?)? {
             return Ok(found);
         }
 
         let (ordering, orders) = analysis.for_any_pivots()?;
-        let last = factor(scaled.pivots(analysis, orders, 1.0)?, ordering)?;
+        let last =
+            factor(scaled.pivots(analysis, orders, Rule { threshold: 1.0, most_delays: 0 })?, ordering)?;
         let (n, trial) = (a.order(), self.trial(&last, limits)?);
         if last.health.from_zero > 0 {
             return Err(singular(last.pattern.col_order[n - last.health.from_zero as usize] as usize, n));

@@ -34,14 +34,19 @@ pub struct Limits {
 impl Limits {
     const QUIET_GROWTH: f64 = 256.0;
 
-    /// They let a solve lose three digits, which one step of refinement wins back.
+    /// They let a solve lose four digits, or three in single precision, which one step of refinement wins back.
     pub fn new(dtype: Dtype, is_always_tried: bool) -> Self {
-        Self { growth: if is_always_tried { -1.0 } else { Self::QUIET_GROWTH }, error: 1e3 * dtype.epsilon() }
+        let growth = if is_always_tried { -1.0 } else { Self::QUIET_GROWTH };
+        Self { growth, error: if dtype.is_single() { 1e3 } else { 1e4 } * dtype.epsilon() }
     }
 
-    /// Leaves room for an error that fresh pivots had, since choosing them again would not lessen it.
+    /// Leaves room for what fresh pivots had, since choosing them again would not lessen it.
     pub fn allowing(self, fresh: &Refactorization) -> Self {
-        Self { error: self.error.max(4.0 * fresh.backward_error.unwrap_or(0.0)), ..self }
+        const ROOM: f64 = 4.0;
+        let error = fresh.backward_error.unwrap_or(0.0);
+        let is_harmless = self.growth > 0.0 && error <= self.error;
+        let growth = if is_harmless { self.growth.max(ROOM * fresh.growth) } else { self.growth };
+        Self { growth, error: self.error.max(ROOM * error) }
     }
 
     pub fn trust(self, health: &Health) -> bool {
