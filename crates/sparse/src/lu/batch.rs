@@ -52,6 +52,7 @@ impl<K: RefactorKernels, T: Scalar> Batch<K, T> {
             self.outcomes[item] =
                 error.and_then(|error| self.limits.judge(&self.pattern, &healths[item], Some(error)));
         }
+        self.limits = self.outcomes.iter().flatten().fold(self.limits, Limits::having_seen);
         errors.map(drop)
     }
 

@@ -177,7 +177,7 @@ impl<K: RefactorKernels, T: Scalar> Factors<K, T> {
         let pattern = symbolic::pattern(&structure.columns, orders, &source.scales(), Blocks::Apart)?;
         let given = source.factor(pattern, None, settings.boost)?;
         let (fresh, outcome) = source.review(&given, limits, (&structure, settings))?;
-        let limits = if fresh.is_some() { limits.allowing(&outcome) } else { limits };
+        let limits = if fresh.is_some() { limits.allowing(&outcome) } else { limits.having_seen(&outcome) };
         Ok(Self { structure, values, outcome, pivoted: fresh.unwrap_or(given), settings, limits })
     }
 
@@ -200,7 +200,7 @@ impl<K: RefactorKernels, T: Scalar> Factors<K, T> {
                 outcome
             }
             Ok((None, outcome)) => {
-                pivoted.boost = settings.boost;
+                (pivoted.boost, *limits) = (settings.boost, limits.having_seen(&outcome));
                 outcome
             }
             Err(error) => {

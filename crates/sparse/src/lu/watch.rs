@@ -27,26 +27,40 @@ pub struct Refactorization {
 pub struct Limits {
     /// Up to this, no trial is made.
     growth: f64,
+    /// That can rise to this, at which growth elsewhere could cost a third of the digits unseen.
+    most_growth: f64,
     /// That of a trial.
     pub error: f64,
 }
 
 impl Limits {
     const QUIET_GROWTH: f64 = 256.0;
+    const ROOM: f64 = 4.0;
 
     /// They let a solve lose four digits, or three in single precision, which one step of refinement wins back.
     pub fn new(dtype: Dtype, is_always_tried: bool) -> Self {
         let growth = if is_always_tried { -1.0 } else { Self::QUIET_GROWTH };
-        Self { growth, error: if dtype.is_single() { 1e3 } else { 1e4 } * dtype.epsilon() }
+        Self {
+            growth,
+            most_growth: dtype.epsilon().cbrt().recip(),
+            error: if dtype.is_single() { 1e3 } else { 1e4 } * dtype.epsilon(),
+        }
     }
 
-    /// Leaves room for what fresh pivots had, since choosing them again would not lessen it.
+    /// Leaves room for the error that fresh pivots had, since choosing them again would not lessen it.
     pub fn allowing(self, fresh: &Refactorization) -> Self {
-        const ROOM: f64 = 4.0;
-        let error = fresh.backward_error.unwrap_or(0.0);
-        let is_harmless = self.growth > 0.0 && error <= self.error;
-        let growth = if is_harmless { self.growth.max(ROOM * fresh.growth) } else { self.growth };
-        Self { growth, error: self.error.max(ROOM * error) }
+        Self {
+            error: self.error.max(Self::ROOM * fresh.backward_error.unwrap_or(0.0)),
+            ..self.having_seen(fresh)
+        }
+    }
+
+    /// Growth that a trial found harmless needs no other trial, nor does a little more.
+    pub fn having_seen(self, outcome: &Refactorization) -> Self {
+        let is_harmless =
+            self.growth > 0.0 && outcome.backward_error.is_some_and(|error| error <= self.error);
+        let seen = if is_harmless { self.most_growth.min(Self::ROOM * outcome.growth) } else { self.growth };
+        Self { growth: self.growth.max(seen), ..self }
     }
 
     pub fn trust(self, health: &Health) -> bool {
