@@ -73,7 +73,9 @@ pub fn with_errors(Match { against, ours, peer }: Match, errors: [f64; 2]) -> Ma
 /// The quickest of a peer's settings that gave a right answer, or else how the first failed.
 pub fn best(tries: Vec<Result<Match>>) -> Result<Vec<Match>> {
     let right = tries.iter().flatten().filter(|found| found.peer.error <= System::MOST_ERROR);
-    match right.min_by(|a, b| a.peer.seconds.total_cmp(&b.peer.seconds)) {
+    // Our own time is the yardstick, since the machine's speed drifts between the settings.
+    let relative = |found: &Match| found.peer.seconds / found.ours.seconds;
+    match right.min_by(|a, b| relative(a).total_cmp(&relative(b))) {
         Some(&found) => Ok(vec![found]),
         None => tries.into_iter().take(1).collect(),
     }

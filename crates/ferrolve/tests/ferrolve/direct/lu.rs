@@ -1,7 +1,7 @@
 //! The first sparse LU of a matrix.
 
 use ferrolve::sparse::{Ordering, Pivots, SparseLuOptions};
-use ferrolve::{Device, Dtype, ErrorKind, Scalar, c64};
+use ferrolve::{Device, Dtype, ErrorKind, Matrix, Order, Scalar, c64};
 use ferrolve_testkit::{Cases, DTYPES, Verdict, ensure, with_scalar};
 
 use super::{ORDERINGS, Sample, general, get, put};
@@ -27,6 +27,9 @@ fn check_factors<T: Scalar>(device: &Device, a: &Sample, ordering: Ordering) -> 
     let (b, adjoint) = (a.right_hand_sides(T::DTYPE, 3), a.adjoint());
     let transposed = adjoint.map(&|_, _, value| Some(value.conj()));
     let given = Residence::Uploaded.put::<T>(device, &b)?;
+    let mut by_rows = Matrix::from_vec(given.view().transposed().to_vec()?, b.nrows(), 3, Order::RowMajor)?;
+    lu.solve_in_place(&mut by_rows)?;
+    a.check_solve(T::DTYPE, &get(Ok(by_rows))?, &b)?;
     for (a, lean, checked) in [
         (a, lu.solve(&given)?, lu.solve_checked(&given)?),
         (&adjoint, lu.solve_adjoint(&given)?, lu.solve_adjoint_checked(&given)?),

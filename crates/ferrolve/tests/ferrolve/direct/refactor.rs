@@ -132,7 +132,8 @@ fn check_batch<T: Scalar>(device: &Device, count: usize, residence: Residence) -
         residence.put::<T>(device, &wide::from_fn(nnz, count, |entry, item| items[item].entries[entry].2))
     };
     let nnz = step(T::DTYPE, 0).entries.len();
-    let mut batch = lu.refactor_batch(&values(&items, nnz)?)?;
+    let by_rows = values(&items, nnz)?.view().transposed().to_host()?;
+    let mut batch = lu.refactor_batch(by_rows.view().transposed())?;
     ensure!(batch.count() == count && batch.outcomes().iter().all(Result::is_ok), "{:?}", batch.outcomes());
     items.reverse();
     items
