@@ -20,18 +20,22 @@ pub fn right_hand_side<T: Scalar>(a: &Matrix<T>) -> Result<Matrix<T>> {
             }
         });
     }
-    rounded(&sums, values)
+    rounded(rows, &|row| sums[row], values)
 }
 
 /// The same for a sparse one.
 pub fn sparse_right_hand_side<T: Scalar>(a: &SparseMatrix<T>) -> Result<Matrix<T>> {
-    let sum = |ends: &[usize]| a.values()[ends[0]..ends[1]].iter().map(|a| a.to_c64()).sum();
-    rounded(&a.row_offsets().windows(2).map(sum).collect::<Vec<_>>(), a.values())
+    let ends = a.row_offsets();
+    rounded(
+        a.rows(),
+        &|row| a.values()[ends[row]..ends[row + 1]].iter().map(|a| a.to_c64()).sum(),
+        a.values(),
+    )
 }
 
-fn rounded<T: Scalar>(sums: &[c64], values: &[T]) -> Result<Matrix<T>> {
+fn rounded<T: Scalar>(rows: usize, sum: &dyn Fn(usize) -> c64, values: &[T]) -> Result<Matrix<T>> {
     // A matrix that is not finite itself is left to the solver, which names the entry.
-    if let Some(row) = sums.iter().position(|&sum| !T::from_c64(sum).to_c64().is_finite())
+    if let Some(row) = (0..rows).find(|&row| !T::from_c64(sum(row)).to_c64().is_finite())
         && values.par_iter().all(|a| a.to_c64().is_finite())
     {
         let (row, dtype) = (row + 1, T::DTYPE);
@@ -40,7 +44,7 @@ fn rounded<T: Scalar>(sums: &[c64], values: &[T]) -> Result<Matrix<T>> {
         );
         return Err(Error::new(ErrorKind::NotFinite, message));
     }
-    Matrix::from_fn(sums.len(), 1, |row, _| T::from_c64(sums[row]))
+    Matrix::from_fn(rows, 1, |row, _| T::from_c64(sum(row)))
 }
 
 /// The largest |xᵢ − 1|. The NaN of a batch's failed item does not count.

@@ -58,6 +58,16 @@ pub struct LuInput {
     pub row: u32,
 }
 
+/// The entry that was the largest of its row of R A C, at about 1, when the scales were chosen.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Witness {
+    /// Its place among the stored values of A, or their number if the row has none.
+    pub source: u32,
+    /// Its column in the factors.
+    pub col: u32,
+}
+
 /// R P A Q C = L U + F, where L and U are block diagonal, L has ones on its diagonal, and F lies above the blocks.
 #[derive(Debug)]
 pub struct LuPattern {
@@ -69,6 +79,8 @@ pub struct LuPattern {
     pub row_scales: Vec<f64>,
     /// That of C.
     pub col_scales: Vec<f64>,
+    /// One for each row. They show when a row has outgrown its scale.
+    pub witnesses: Vec<Witness>,
     /// Where each block starts, and where the last ends.
     pub blocks: Vec<u32>,
     /// The columns.

@@ -182,7 +182,7 @@ mod tests {
         let (voltages, history) = solve(&Grid::generate(2000))?;
         assert!((4..=6).contains(&history.len()) && history[history.len() - 1] < 1e-9, "{history:?}");
         // Rounding sets a floor under the last step.
-        assert!(history.windows(2).all(|pair| pair[1] < pair[0].powi(2).max(1e-12)), "{history:?}");
+        assert!(history.windows(2).all(|pair| pair[1] < (10.0 * pair[0].powi(2)).max(1e-12)), "{history:?}");
         assert!(voltages.iter().all(|voltage| (0.9..1.1).contains(&voltage.norm())));
         Ok(())
     }

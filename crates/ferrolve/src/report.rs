@@ -64,7 +64,7 @@ pub enum Warning {
         /// The largest ‖D x‖∞ / (min dᵢ ‖x‖∞): how much larger the relative error of x can be than that of D x.
         magnification: f64,
     },
-    /// The columns are dependent, so many solutions fit equally well. The one of least norm was given.
+    /// The columns are dependent, so many solutions fit equally well. A solve gives the one of least norm.
     #[non_exhaustive]
     RankDeficient {
         /// The number of independent columns.
@@ -97,7 +97,7 @@ impl Display for Warning {
             ),
             Self::RankDeficient { rank, full } => write!(
                 f,
-                "the rank is {rank} of a possible {full}, so many solutions fit equally well; this is the one of least norm"
+                "the rank is {rank} of a possible {full}, so many solutions fit equally well; a solve gives the one of least norm"
             ),
             Self::Unstable { backward_error } => write!(
                 f,

@@ -50,6 +50,14 @@ fn refactor<T: Scalar>(pattern: &LuPattern, a: View<'_, T>, entries: &mut [T], b
         column.of_l().for_each(|entry| entries[entry] = quotient(x[rows[entry] as usize], x[j]));
         let most = |entries: &[T]| largest(entries.iter().copied().map(cheap_size));
         let of_u = most(&entries[column.upper as usize..=column.pivot as usize]) / of_a + 0.0 * of_a;
+        let witness = pattern.witnesses[j];
+        let value = if (witness.source as usize) < a.rows() {
+            a.at(witness.source as usize, 0)
+        } else {
+            T::default()
+        };
+        let shrinkage = (cheap_size(value) * row_scales[j] * col_scales[witness.col as usize]).recip();
+        (health.largest, health.shrinkage) = (health.largest.max(of_a), health.shrinkage.max(shrinkage));
         health.growth = largest([health.growth, of_u, most(&entries[column.of_l()])]);
     }
     health

@@ -20,6 +20,8 @@ pub struct Goal {
     pub tolerance: f64,
     /// The most solves.
     pub max_iterations: usize,
+    /// Whether the shift is known to be within a few roundings of the answer.
+    pub is_at_eigenvalue: bool,
 }
 
 /// A x ≈ λ x.
@@ -43,6 +45,13 @@ pub fn shifted<T: Scalar>(a: Entries<'_, T>, shift: T) -> Result<Csr<T>> {
 /// ‖A‖∞.
 pub fn norm<T: Scalar>(a: Entries<'_, T>) -> f64 {
     largest((0..a.order()).map(|row| a.row(row).map(|(_, value)| value.magnitude()).sum()))
+}
+
+/// A few roundings of one column of A − σ I. Those of the whole matrix could exceed the gaps between its eigenvalues.
+pub fn rounding<T: Scalar>(a: Entries<'_, T>, shift: T, col: usize) -> f64 {
+    let own = largest((0..a.order()).map(|row| a.at(row, col).magnitude())) + shift.magnitude();
+    let least = || a.values.iter().map(|value| value.magnitude()).filter(|&size| size > 0.0).reduce(f64::min);
+    4.0 * T::DTYPE.epsilon() * if own > 0.0 { own } else { least().unwrap_or(1.0) }
 }
 
 fn dot<T: Scalar>(x: &[T], y: &[T]) -> c64 {
@@ -167,9 +176,30 @@ fn pair<T: Scalar>(a: Entries<'_, T>, mut vector: Vec<T>, iterations: usize) -> 
     Pair { value, vector, backward_error, iterations }
 }
 
+/// Plain steps damp what rounding left along other eigenvectors, unless A is far from normal. The best is kept.
+fn polished<T: Scalar>(
+    a: Entries<'_, T>,
+    apply: &dyn Fn(&[T]) -> Result<Vec<T>>,
+    x: Vec<T>,
+    mut iterations: usize,
+) -> Result<Pair<T>> {
+    const MOST_STEPS: usize = 8;
+    let mut best = pair(a, x, iterations);
+    for _ in 0..MOST_STEPS {
+        iterations += 1;
+        let next = pair(a, apply(&best.vector)?, iterations);
+        let has_gained = next.backward_error < 0.9 * best.backward_error;
+        best = if next.backward_error <= best.backward_error { next } else { Pair { iterations, ..best } };
+        if !has_gained || best.backward_error <= T::DTYPE.epsilon() {
+            break;
+        }
+    }
+    Ok(best)
+}
+
 /// Iterates with a solver for A − σ I, of order at least 1.
 pub fn nearest<T: Scalar>(a: Entries<'_, T>, shift: T, solver: Solver<'_, T>, goal: Goal) -> Result<Pair<T>> {
-    let (n, kept) = (a.order(), MOST_KEPT.min(a.order()));
+    let (n, kept, epsilon) = (a.order(), MOST_KEPT.min(a.order()), T::DTYPE.epsilon());
     memory::check(((kept + 3) * n * size_of::<T>()) as u128, "the iterates of inverse iteration")?;
     // With the root of the norm going in, its reciprocal comes out, and both are in range.
     let lift = (norm(a) + shift.magnitude()).sqrt().max(f64::MIN_POSITIVE.sqrt());
@@ -189,18 +219,18 @@ pub fn nearest<T: Scalar>(a: Entries<'_, T>, shift: T, solver: Solver<'_, T>, go
         let (theta, y, inner) = dominant(&round.h);
         estimate = shift.to_c64() + lift * ferrolve_core::reciprocal(theta);
         let outer = (round.h[steps - 1][steps] * y[steps - 1]).norm();
-        if outer <= goal.tolerance * theta.norm() && inner <= T::DTYPE.epsilon().sqrt() * theta.norm() {
-            if !T::DTYPE.is_complex() && theta.im.abs() > T::DTYPE.epsilon().sqrt() * theta.norm() {
+        if outer <= goal.tolerance * theta.norm() && inner <= epsilon.sqrt() * theta.norm() {
+            // Rounding splits a multiple eigenvalue by a root of ε, in any direction.
+            let is_complex = theta.im.abs() > epsilon.sqrt() * theta.norm()
+                && estimate.im.abs() > epsilon.powf(0.25) * estimate.norm();
+            if is_complex && !T::DTYPE.is_complex() && !goal.is_at_eigenvalue {
                 return Err(Error::invalid(format!(
                     "the nearest eigenvalues are the complex pair {:.6e} ± {:.6e}i; use a complex type",
                     estimate.re,
                     estimate.im.abs()
                 )));
             }
-            // One more step damps what rounding left along far eigenvectors, unless A is far from normal.
-            let x = round.combined(&y);
-            let [polished, plain] = [apply(&x)?, x].map(|x| pair(a, x, iterations + 1));
-            return Ok(if polished.backward_error <= plain.backward_error { polished } else { plain });
+            return polished(a, &apply, round.combined(&y), iterations);
         }
         if is_spent {
             round = Round { basis: vec![round.combined(&y)], h: Vec::new() };

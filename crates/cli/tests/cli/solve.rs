@@ -158,13 +158,11 @@ fn an_empty_system_is_solved() {
 }
 
 #[test]
-fn a_sparse_matrix_gets_a_note_unless_dense_is_asked_for() {
-    let folder = Folder::new();
-    for command in ["solve", "factor --method cholesky"] {
-        let run = folder.run(&format!("{command} gallery:poisson2d:5 --json")).exits(0).says("--dense");
-        assert_eq!(run.stderr, format!("note: {}\n", text(&run.json()["notes"][0])));
-        folder.run(&format!("{command} gallery:poisson2d:5 --dense")).succeeds_quietly();
-    }
+fn a_sparse_matrix_stays_so_unless_dense_is_asked_for_or_needed() {
+    let run = |args: &str| Folder::new().run(&format!("{args} gallery:poisson2d:5 --json"));
+    assert!(run("solve").succeeds_quietly().json()["fill"].is_object());
+    assert!(run("solve --dense").succeeds_quietly().json().get("fill").is_none());
+    assert_eq!(run("inverse").exits(0).says("--dense").json()["notes"].as_array().map(Vec::len), Some(1));
 }
 
 #[test]

@@ -14,10 +14,21 @@ pub struct Health {
     /// The largest of the entries of L, and of those of U over the largest of their column of the scaled A. It is not
     /// finite if one of them is not. A complex number measures |re| + |im|.
     pub growth: f64,
+    /// The largest entry of the scaled A.
+    pub largest: f64,
+    /// The reciprocal of the smallest of its [witnesses](crate::Witness).
+    pub shrinkage: f64,
     /// The columns from the first zero pivot to the end, so 0 if there is none.
     pub from_zero: u32,
     /// The pivots that were raised.
     pub boosted: u32,
+}
+
+impl Health {
+    /// A bound on the growth in any row, against that row's own size. Scales that new values have left behind would hide it.
+    pub fn growth_by_rows(&self) -> f64 {
+        self.growth * (self.largest * self.shrinkage / 2.0).max(1.0)
+    }
 }
 
 /// The factors of some *items*: matrices of one pattern.

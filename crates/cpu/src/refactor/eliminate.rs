@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use ferrolve_core::kernels::Health;
-use ferrolve_core::{LuColumn, LuInput, LuPattern, Scalar, View, ViewMut, cheap_size, quotient};
+use ferrolve_core::{LuColumn, LuInput, LuPattern, Scalar, View, ViewMut, Witness, cheap_size, quotient};
 
 use crate::bridge::{column, instantiated, vectorized};
 
@@ -178,16 +178,26 @@ fn refactor_item<T: Scalar>(
             }
             (growth, of_u) = (larger(growth, of_l), larger(of_u, cheap_size(pivot)));
         }
+        health.largest = larger(health.largest, of_a);
         if of_u > growth * of_a {
             growth = of_u / of_a;
         }
     }
+    let size = |(&Witness { source, col }, scale): (&Witness, &f64)| {
+        a.get(source as usize).map_or(0.0, |&value| cheap_size(value) * scale * col_scales[col as usize])
+    };
+    let smallest = pattern
+        .witnesses
+        .iter()
+        .zip(row_scales)
+        .map(size)
+        .fold(f64::INFINITY, |least, size| if size < least { size } else { least });
     // Whatever is not finite in A stays so in the factors.
     let is_finite = vectorized(
         #[inline(always)]
         || entries.iter().fold(true, |all, &entry| all & (cheap_size(entry) <= f64::MAX)),
     );
-    Health { growth: if is_finite { growth } else { f64::NAN }, ..health }
+    Health { growth: if is_finite { growth } else { f64::NAN }, shrinkage: smallest.recip(), ..health }
 }
 
 /// A pivot of at most `least`, raised to that. This, or a zero with `rest` columns from it on, is recorded.

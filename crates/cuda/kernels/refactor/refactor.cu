@@ -7,12 +7,15 @@
 #include "common/team.cuh"
 #include "refactor/items.cuh"
 
-// The twins of `LuInput` and `Health` in the core crate.
+// The twins of `LuInput`, `Witness` and `Health` in the core crate.
 struct Input {
   u32 source, row;
 };
+struct Witness {
+  u32 source, col;
+};
 struct Health {
-  u64 growth;
+  u64 growth, largest, shrinkage;
   u32 from_zero, boosted;
 };
 
@@ -29,6 +32,7 @@ struct Pattern {
   const Column* columns;
   const u32* rows;
   const Input* inputs;
+  const Witness* witnesses;
   const double *row_scales, *col_scales;
 };
 
@@ -152,6 +156,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) refactor(Factors
 
   Health& health = healths[item];
   if (lane() == in_group) atomicMax(&health.growth, growth);
+  if (work.slot == 0) {
+    Witness witness = pattern.witnesses[j];
+    double stored = size_of(values.read(witness.source, min(item, values.cols - 1)));
+    atomicMax(&health.largest, bits_of(of_a));
+    atomicMax(&health.shrinkage, bits_of(1 / (stored * pattern.row_scales[j] * pattern.col_scales[witness.col])));
+  }
   if (work.slot == 0 && size < least) atomicAdd(&health.boosted, 1u);
   if (work.slot == 0 && is_zero(pivot)) atomicMax(&health.from_zero, factors.n - j);
 }

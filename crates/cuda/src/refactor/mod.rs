@@ -32,8 +32,8 @@ impl Argument for FactorsArgument {}
 /// The twin of `Pattern` in `refactor/refactor.cu`.
 #[repr(C)]
 struct PatternArgument {
-    /// The jobs, schedule, columns, rows and inputs.
-    structure: [u64; 5],
+    /// The jobs, schedule, columns, rows, inputs and witnesses.
+    structure: [u64; 6],
     scales: [u64; 2],
 }
 
@@ -48,7 +48,7 @@ struct Factors {
     jobs: usize,
     argument: FactorsArgument,
     entries: Relay,
-    structure: [Allocation; 5],
+    structure: [Allocation; 6],
     /// The order and scales of the rows, then of the columns.
     sides: [[Allocation; 2]; 2],
     systems: [OnceLock<System>; 2],
@@ -94,6 +94,7 @@ impl Factors {
                 gpu.upload_records(&pattern.columns)?,
                 gpu.upload_slice(&pattern.rows)?,
                 gpu.upload_slice(&pattern.inputs)?,
+                gpu.upload_slice(&pattern.witnesses)?,
             ],
             sides: [
                 [gpu.upload_slice(&pattern.row_order)?, gpu.upload_slice(&pattern.row_scales)?],

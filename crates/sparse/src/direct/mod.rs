@@ -6,7 +6,7 @@ mod scaling;
 mod values;
 
 pub use checked::{Solved, Solver, System};
-use ferrolve_core::{Error, ErrorKind, Part, Result, Scalar};
+use ferrolve_core::{Csr, Error, ErrorKind, Part, Result, Scalar, memory};
 pub use pattern::{Entries, Pattern};
 pub(crate) use scaling::Powers;
 pub use values::Values;
@@ -38,8 +38,16 @@ impl Fill {
     #[doc(hidden)]
     pub fn check_host(&self) -> Result<()> {
         let what = format_args!("a sparse factorization with {:.2e} entries", self.entries);
-        ferrolve_core::memory::check(self.bytes.into(), what)
+        memory::check(self.bytes.into(), what)
     }
+}
+
+/// Refuses a matrix whose very analysis cannot fit, however little fill it has.
+pub fn check_room<T: Scalar>(a: &Csr<T>) -> Result<()> {
+    const BYTES: [u128; 3] = [64, 160, 32];
+    let sizes =
+        [a.rows(), a.cols(), a.nnz()].into_iter().zip(BYTES).map(|(count, bytes)| count as u128 * bytes);
+    memory::check(sizes.sum(), format_args!("analyzing a sparse {} x {} matrix", a.rows(), a.cols()))
 }
 
 /// Refuses a NaN or an infinity in `part`, and names its place.

@@ -21,9 +21,9 @@ impl Pattern {
         Self { cols: a.cols(), offsets: a.row_offsets().to_vec(), columns: a.columns().to_vec() }
     }
 
-    /// That of a matrix that has to be square.
+    /// That of a matrix that has to be square, and is to be analyzed.
     pub fn square<T: Scalar>(a: &Csr<T>) -> Result<Self> {
-        Entries::square(a).map(|_| Self::of(a))
+        Entries::square(a).and_then(|_| super::check_room(a)).map(|()| Self::of(a))
     }
 
     /// The number of rows.

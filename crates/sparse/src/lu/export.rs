@@ -2,24 +2,19 @@
 
 use ferrolve_core::{Csr, Error, LuPattern, Result, Scalar, c64};
 use ferrolve_dense::general::largest;
-use ferrolve_dense::general::scaling::Scales;
 use ferrolve_dense::norm::chirp;
 
 use super::analysis::{Orders, Structure};
-use super::symbolic::{self, Blocks};
-use crate::direct::{Entries, Powers, places_in};
+use super::symbolic::{self, Blocks, Scaling};
+use crate::direct::{Entries, Powers};
 
 /// The same pivots and scales, with no F.
 pub(super) fn joined(structure: &Structure, pattern: &LuPattern) -> Result<LuPattern> {
     let orders = Orders { rows: pattern.row_order.clone(), cols: pattern.col_order.clone() };
-    let of_a = |order: &[u32], scales: &[f64]| {
-        places_in(order).into_iter().map(|place| scales[place as usize]).collect()
-    };
-    let scales = Scales {
-        rows: of_a(&orders.rows, &pattern.row_scales),
-        cols: of_a(&orders.cols, &pattern.col_scales),
-    };
-    symbolic::pattern(&structure.columns, orders, &scales, Blocks::Joined)
+    let LuPattern { row_scales, col_scales, witnesses, .. } = pattern;
+    let scaling =
+        Scaling { rows: row_scales.clone(), cols: col_scales.clone(), witnesses: witnesses.clone() };
+    symbolic::pattern(&structure.columns, orders, scaling, Blocks::Joined)
 }
 
 /// R⁻¹ L R and R⁻¹ U C⁻¹, for a pattern with no F.

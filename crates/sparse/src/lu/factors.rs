@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use ferrolve_core::kernels::{Buffer, Health, RefactorKernels, RefactorPlan};
-use ferrolve_core::{Csr, ErrorKind, LuPattern, Part, Result, Scalar, View, ViewMut, c64};
+use ferrolve_core::{Csr, Error, ErrorKind, LuPattern, Part, Result, Scalar, View, ViewMut, c64};
 use ferrolve_dense::general::scaling::Scales;
 use ferrolve_dense::general::{Determinant, permutation};
 use ferrolve_dense::triangular::Form;
 
 use super::analysis::{Analysis, Orders, Structure};
 use super::pivoting::{Rule, Scaled};
-use super::symbolic::{self, Blocks};
+use super::symbolic::{self, Blocks, Scaling};
 use super::watch::{Limits, Refactorization, outcome, trials};
 use super::{Settings, export, singular};
 use crate::direct::{Fill, Powers, Values, check_finite, widened};
@@ -26,7 +26,7 @@ pub(super) struct Pivoted<T, S> {
     ordering: Option<Ordering>,
 }
 
-/// The values of A on both sides, and their scales.
+/// The values of A, on the host and on the back end.
 struct Source<'a, K: RefactorKernels, T> {
     kernels: &'a K,
     structure: &'a Structure,
@@ -37,6 +37,11 @@ struct Source<'a, K: RefactorKernels, T> {
 impl<K: RefactorKernels, T: Scalar> Source<'_, K, T> {
     fn scales(&self) -> Scales {
         Powers::general(self.structure.pattern.with(self.on_host)).scales()
+    }
+
+    fn pattern(&self, orders: Orders, scales: &Scales) -> Result<LuPattern> {
+        let scaling = Scaling::new(&self.structure.pattern, self.on_host, scales, &orders);
+        symbolic::pattern(&self.structure.columns, orders, scaling, Blocks::Apart)
     }
 
     fn factor(
@@ -72,29 +77,21 @@ impl<K: RefactorKernels, T: Scalar> Source<'_, K, T> {
         let (a, limits) = (self.structure.pattern.with(self.on_host), settings.limits(T::DTYPE));
         check_finite(a, Part::All)?;
         analysis.fill(T::DTYPE).check_host()?;
-        let scales = self.scales();
+        let (scales, threshold) = (self.scales(), settings.threshold(T::DTYPE));
         let factor = |orders: Orders, ordering: Ordering| {
-            self.factor(
-                symbolic::pattern(&self.structure.columns, orders, &scales, Blocks::Apart)?,
-                Some(ordering),
-                0.0,
-            )
+            self.factor(self.pattern(orders, &scales)?, Some(ordering), 0.0)
         };
         let accepted = |pivoted| match self.judge(&pivoted, limits) {
             Err(error) if error.kind() == ErrorKind::Inaccurate => Ok(None),
             verdict => verdict.map(|outcome| Some((pivoted, outcome))),
         };
         let planned = Some(factor(analysis.orders.clone(), analysis.ordering)?);
-        let planned = planned.filter(|pivoted| pivoted.health.growth * settings.threshold <= 1.0);
+        let planned = planned.filter(|pivoted| pivoted.health.growth * threshold <= 1.0);
         if let Some(found) = planned.map(accepted).transpose()?.flatten() {
             return Ok(found);
         }
         let scaled = Scaled::new(a, &scales);
-        let orders = scaled.pivots(
-            analysis,
-            analysis.orders.clone(),
-            Rule { threshold: settings.threshold, most_delays: 8 },
-        )?;
+        let orders = scaled.pivots(analysis, analysis.orders.clone(), Rule { threshold, most_delays: 8 })?;
         if let Some(found) = accepted(factor(orders, analysis.ordering)?)? {
             return Ok(found);
         }
@@ -108,7 +105,7 @@ impl<K: RefactorKernels, T: Scalar> Source<'_, K, T> {
         }
         if !last.health.growth.is_finite() {
             let message = "the entries of the factors grew beyond the type's range; use qr";
-            return Err(ferrolve_core::Error::new(ErrorKind::Inaccurate, message));
+            return Err(Error::new(ErrorKind::Inaccurate, message));
         }
         let outcome = outcome(&last.health, trial);
         Ok((last, outcome))
@@ -174,7 +171,7 @@ impl<K: RefactorKernels, T: Scalar> Factors<K, T> {
     ) -> Result<Self> {
         let (values, limits) = (Values::new(kernels, on_host)?, settings.limits(T::DTYPE));
         let source = Source { kernels, structure: &structure, on_host, here: values.current.view() };
-        let pattern = symbolic::pattern(&structure.columns, orders, &source.scales(), Blocks::Apart)?;
+        let pattern = source.pattern(orders, &source.scales())?;
         let given = source.factor(pattern, None, settings.boost)?;
         let (fresh, outcome) = source.review(&given, limits, (&structure, settings))?;
         let limits = if fresh.is_some() { limits.allowing(&outcome) } else { limits.having_seen(&outcome) };

@@ -43,6 +43,8 @@ struct Matching<'a> {
     rows: Vec<Row>,
     /// The row of each column, and its dual variable.
     cols: Vec<(u32, i64)>,
+    /// The entries that searches have looked at.
+    visits: usize,
     reached: Vec<u32>,
     queue: BinaryHeap<Reverse<(i64, usize, u32)>>,
 }
@@ -52,6 +54,7 @@ impl Matching<'_> {
     fn search(&mut self, start: u32) -> Option<(i64, u32)> {
         let (mut col, mut distance, mut nearest) = (start, 0, (i64::MAX, NONE));
         loop {
+            self.visits += self.columns.range(col as usize).len();
             for entry in self.columns.get(col as usize) {
                 let (cost, row) = (self.costs[entry.source as usize], &mut self.rows[entry.row as usize]);
                 let further = distance + i64::from(cost) - row.price - self.cols[col as usize].1;
@@ -100,6 +103,16 @@ impl Matching<'_> {
 
 /// The row of each column. If the nonzeros allow no such choice, every factorization has a zero pivot.
 pub fn rows_of_columns(columns: &Columns, costs: &[u32]) -> Result<Vec<u32>> {
+    const VISITS_PER_ENTRY: usize = 64;
+    // Where every search crosses the whole matrix, any nonzeros will do, and pivoting makes up for small ones.
+    within(columns, costs, VISITS_PER_ENTRY * costs.len().max(1 << 14)).transpose().unwrap_or_else(|| {
+        let even: Vec<u32> = costs.iter().map(|&cost| if cost == NONE { NONE } else { 0 }).collect();
+        within(columns, &even, usize::MAX).map(Option::unwrap_or_default)
+    })
+}
+
+/// The same, unless it takes more visits than this.
+fn within(columns: &Columns, costs: &[u32], most_visits: usize) -> Result<Option<Vec<u32>>> {
     let n = columns.len();
     let rows = vec![Row { owner: NONE, from: NONE, price: 0, distance: i64::MAX }; n];
     let mut matching = Matching {
@@ -107,6 +120,7 @@ pub fn rows_of_columns(columns: &Columns, costs: &[u32]) -> Result<Vec<u32>> {
         costs,
         rows,
         cols: vec![(NONE, 0); n],
+        visits: 0,
         reached: Vec::new(),
         queue: BinaryHeap::new(),
     };
@@ -120,6 +134,46 @@ pub fn rows_of_columns(columns: &Columns, costs: &[u32]) -> Result<Vec<u32>> {
         if matching.cols[col].0 == NONE {
             matching.augment(col as u32).ok_or_else(|| singular(col, n))?;
         }
+        if matching.visits > most_visits {
+            return Ok(None);
+        }
     }
-    Ok(matching.cols.into_iter().map(|(row, _)| row).collect())
+    Ok(Some(matching.cols.into_iter().map(|(row, _)| row).collect()))
+}
+
+#[cfg(test)]
+mod tests {
+    use ferrolve_core::{Csr, Dtype};
+    use ferrolve_testkit::matrices;
+
+    use super::*;
+    use crate::direct::Pattern;
+
+    const N: usize = 6;
+
+    /// The least cost of the columns from `col` on, by trying every free row.
+    fn least(costs: &[u32], col: usize, taken: u32) -> Option<u32> {
+        let free = (0..N).filter(|&row| col < N && taken >> row & 1 == 0 && costs[row * N + col] != NONE);
+        let totals =
+            free.filter_map(|row| Some(costs[row * N + col] + least(costs, col + 1, taken | 1 << row)?));
+        if col == N { Some(0) } else { totals.min() }
+    }
+
+    #[test]
+    fn no_assignment_costs_less() {
+        let full = Csr::from_triplets(N, N, (0..N * N).map(|at| (at / N, at % N, 1.0))).unwrap();
+        let (columns, mut refused) = (Columns::of(&Pattern::of(&full)).unwrap(), 0);
+        for seed in 0..300 {
+            let draws = matrices::random(Dtype::F64, N * N, 1, seed);
+            let cost = |draw: f64| if draw < 0.0 { NONE } else { (8.0 * draw) as u32 };
+            let costs: Vec<u32> = (0..N * N).map(|at| cost(draws[(at, 0)].re)).collect();
+            let total = |rows: Vec<u32>| {
+                rows.iter().enumerate().map(|(col, &row)| costs[row as usize * N + col]).sum()
+            };
+            let found = rows_of_columns(&columns, &costs).ok().map(total);
+            assert_eq!(found, least(&costs, 0, 0), "seed {seed}");
+            refused += usize::from(found.is_none());
+        }
+        assert!((10..200).contains(&refused));
+    }
 }

@@ -27,12 +27,12 @@ use crate::ordering::Ordering;
 const NONE: u32 = u32::MAX;
 
 /// How pivots are chosen and kept.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
     /// `None` chooses it.
     pub ordering: Option<Ordering>,
-    /// A planned pivot is kept unless it is below this share of its column's largest candidate.
-    pub threshold: f64,
+    /// A planned pivot is kept unless it is below this share of its column's largest candidate. `None` goes by the type.
+    pub threshold: Option<f64>,
     /// A kept pivot is raised to this share of the largest entry of its column of the scaled A.
     pub boost: f64,
     /// Whether pivots that will not do are an error, rather than replaced.
@@ -41,13 +41,12 @@ pub struct Settings {
     pub is_always_tried: bool,
 }
 
-impl Default for Settings {
-    fn default() -> Self {
-        Self { ordering: None, threshold: 0.01, boost: 0.0, keeps_pivots: false, is_always_tried: false }
-    }
-}
-
 impl Settings {
+    /// Single precision has no digits to spare for growth.
+    fn threshold(self, dtype: Dtype) -> f64 {
+        self.threshold.unwrap_or(if dtype.is_single() { 0.1 } else { 0.01 })
+    }
+
     fn limits(self, dtype: Dtype) -> watch::Limits {
         watch::Limits::new(dtype, self.is_always_tried)
     }

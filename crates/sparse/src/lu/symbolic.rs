@@ -1,12 +1,14 @@
 //! The pattern of L and U for given pivots.
 
-use ferrolve_core::{Error, ErrorKind, LuColumn, LuInput, LuPattern, Result, memory};
+use ferrolve_core::{
+    Error, ErrorKind, LuColumn, LuInput, LuPattern, Result, Scalar, Witness, cheap_size, memory,
+};
 use ferrolve_dense::general::scaling::Scales;
 
 use super::NONE;
 use super::analysis::Orders;
 use super::columns::Columns;
-use crate::direct::places_in;
+use crate::direct::{Pattern, places_in};
 
 /// Whether entries above the diagonal blocks stay out of the elimination.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,6 +17,33 @@ pub enum Blocks {
     Apart,
     /// The matrix is one block.
     Joined,
+}
+
+/// The fields of a pattern that follow from the values, in the order of the factors.
+pub struct Scaling {
+    pub rows: Vec<f64>,
+    pub cols: Vec<f64>,
+    pub witnesses: Vec<Witness>,
+}
+
+impl Scaling {
+    pub fn new<T: Scalar>(pattern: &Pattern, values: &[T], scales: &Scales, orders: &Orders) -> Self {
+        let ordered =
+            |order: &[u32], scales: &[f64]| order.iter().map(|&index| scales[index as usize]).collect();
+        let (places, col) = (places_in(&orders.cols), |source: usize| pattern.columns[source] as usize);
+        let size = |&source: &usize| cheap_size(values[source]) * scales.cols[col(source)];
+        let witness =
+            |&row: &u32| match pattern.range(row as usize).max_by(|a, b| size(a).total_cmp(&size(b))) {
+                Some(source) => Witness { source: source as u32, col: places[col(source)] },
+                None => Witness { source: values.len() as u32, col: 0 },
+            };
+        let witnesses = orders.rows.iter().map(witness).collect();
+        Self {
+            rows: ordered(&orders.rows, &scales.rows),
+            cols: ordered(&orders.cols, &scales.cols),
+            witnesses,
+        }
+    }
 }
 
 /// Refuses more entries than can be numbered, or than the host can hold along with their values.
@@ -31,7 +60,7 @@ fn make_room(rows: &Vec<u32>, more: usize) -> Result<()> {
 }
 
 /// All the fill that these pivots can give, whatever the values.
-pub fn pattern(a: &Columns, orders: Orders, scales: &Scales, blocks: Blocks) -> Result<LuPattern> {
+pub fn pattern(a: &Columns, orders: Orders, scaling: Scaling, blocks: Blocks) -> Result<LuPattern> {
     let (n, places) = (a.len(), places_in(&orders.rows));
     let (mut columns, mut inputs) = (Vec::<LuColumn>::with_capacity(n), Vec::with_capacity(a.entries.len()));
     let (mut rows, mut starts) = (Vec::<u32>::with_capacity(2 * a.entries.len()), Vec::new());
@@ -84,13 +113,13 @@ pub fn pattern(a: &Columns, orders: Orders, scales: &Scales, blocks: Blocks) -> 
     }
     starts.push(n as u32);
     rows.shrink_to_fit();
-    let ordered = |order: &[u32], scales: &[f64]| order.iter().map(|&index| scales[index as usize]).collect();
-    let (row_scales, col_scales) = (ordered(&orders.rows, &scales.rows), ordered(&orders.cols, &scales.cols));
+    let Scaling { rows: row_scales, cols: col_scales, witnesses } = scaling;
     Ok(LuPattern {
         row_order: orders.rows,
         col_order: orders.cols,
         row_scales,
         col_scales,
+        witnesses,
         blocks: starts,
         columns,
         rows,

@@ -13,6 +13,7 @@ use crate::direct::{Pattern, System, check_finite};
 #[non_exhaustive]
 pub struct Refactorization {
     /// The largest of the entries of L, and of those of U over the largest of their column of A, all after scaling.
+    /// It is multiplied by how far the sizes of the rows have drifted apart since the pivots were chosen.
     pub growth: f64,
     /// That of a trial solve, if the growth gave cause for one, or the options asked for it.
     pub backward_error: Option<f64>,
@@ -64,12 +65,12 @@ impl Limits {
     }
 
     pub fn trust(self, health: &Health) -> bool {
-        health.growth <= self.growth && health.from_zero == 0 && health.boosted == 0
+        health.growth_by_rows() <= self.growth && health.from_zero == 0 && health.boosted == 0
     }
 
     /// Refuses pivots that were zero, or that failed their trial without the excuse of boosting.
     pub fn judge(self, pattern: &LuPattern, health: &Health, trial: Option<f64>) -> Result<Refactorization> {
-        let Health { growth, from_zero, boosted } = *health;
+        let (growth, Health { from_zero, boosted, .. }) = (health.growth_by_rows(), *health);
         let refusal = |cause: String| {
             Error::new(ErrorKind::Inaccurate, format!("{cause}; these values need other pivots"))
         };
@@ -88,7 +89,7 @@ impl Limits {
 
 pub fn outcome(health: &Health, backward_error: Option<f64>) -> Refactorization {
     Refactorization {
-        growth: health.growth,
+        growth: health.growth_by_rows(),
         backward_error,
         has_repivoted: false,
         boosted: health.boosted as usize,

@@ -57,6 +57,8 @@ impl<K: Home, T: Scalar> Kept<K, T> {
 ///
 /// Values and right-hand sides have a column for each item. An item that the pivots do not suit does not affect the others:
 /// [`outcomes`](Self::outcomes) has its error, and its solutions are NaN. [`SparseLu::refactor`] can pivot afresh for it.
+/// With a [boost](super::SparseLuOptions::boost), an item whose pivots were raised counts as done, though its factors are
+/// those of a nearby matrix. Its outcome has their number, and the backward error that they leave.
 ///
 /// ```
 /// use ferrolve::{Device, MatrixRef, Order, SparseMatrix};

@@ -109,7 +109,7 @@ fn minimize<T: Scalar>(
     SparseLeastSquaresOptions { qr, weights }: &SparseLeastSquaresOptions<'_>,
 ) -> Result<SparseLeastSquares<T>> {
     let started = Instant::now();
-    check_rows(a.rows(), b).and_then(|()| qr.check())?;
+    check_rows(a.rows(), b).and_then(|()| qr.check(&a.csr))?;
     let observations = weights.map_or(Ok(a.rows()), |weights| count_observations(weights, a.rows()))?;
     let (solved, analysis) = crate::io::on_host(b, |b| {
         let both = weights.map(|weights| weighted(a, b, weights)).transpose()?;

@@ -32,9 +32,9 @@ impl SparseLuOptions {
     }
 
     /// The pivot that the analysis planned is taken unless it is below this share of its column's largest candidate.
-    /// The default is 0.01. With 1, which is partial pivoting, there is usually more fill.
+    /// The default is 0.01, or 0.1 in single precision. With 1, which is partial pivoting, there is usually more fill.
     pub fn pivot_threshold(self, threshold: f64) -> Self {
-        Self(Settings { threshold, ..self.0 })
+        Self(Settings { threshold: Some(threshold), ..self.0 })
     }
 
     /// Makes it an [`Inaccurate`](crate::ErrorKind::Inaccurate) error when kept pivots will not do, instead of choosing
@@ -57,7 +57,7 @@ impl SparseLuOptions {
 
     fn settings(&self) -> Result<Settings> {
         let Settings { threshold, boost, .. } = self.0;
-        if !(0.0..=1.0).contains(&threshold) {
+        if let Some(threshold) = threshold.filter(|threshold| !(0.0..=1.0).contains(threshold)) {
             return Err(Error::invalid(format!(
                 "the pivot threshold is {threshold}, but must be from 0 to 1"
             )));

@@ -5,7 +5,7 @@ use std::time::Instant;
 use ferrolve_core::Part;
 use ferrolve_dense::accuracy::Roundoff;
 use ferrolve_sparse::cholesky::Given;
-use ferrolve_sparse::direct::{Entries, check_finite};
+use ferrolve_sparse::direct::{Entries, check_finite, check_room};
 use ferrolve_sparse::nearest::{self, Goal, Pair};
 
 use super::place;
@@ -67,17 +67,19 @@ fn factor<T: Scalar>(
     shift: T,
     ordering: Option<Ordering>,
 ) -> Result<(Factored<T>, T)> {
+    const MOST_MOVES: usize = 8;
     let attempt = |shift: T| {
         let shifted = nearest::shifted(a, shift)?;
         Task { place, a: &shifted, ordering }.by_either().map(|factored| (factored, shift))
     };
-    let size = Some(nearest::norm(a) + shift.magnitude()).filter(|&size| size > 0.0).unwrap_or(1.0);
-    [16.0, 1024.0].into_iter().fold(attempt(shift), |outcome, roundings| match outcome {
-        Err(error) if error.kind() == ErrorKind::Singular => {
-            attempt(shift - T::from_f64(roundings * T::DTYPE.epsilon() * size))
-        }
-        outcome => outcome,
-    })
+    let (mut outcome, mut distance) = (attempt(shift), 0.0f64);
+    for _ in 0..MOST_MOVES {
+        let failure = outcome.as_ref().err().filter(|error| error.kind() == ErrorKind::Singular);
+        let Some(pivot) = failure.and_then(Error::pivot) else { break };
+        distance = nearest::rounding(a, shift, pivot - 1).max(8.0 * distance);
+        outcome = attempt(shift - T::from_f64(distance));
+    }
+    outcome
 }
 
 fn find<T: Scalar>(
@@ -90,13 +92,15 @@ fn find<T: Scalar>(
     let goal = Goal {
         tolerance: options.tolerance.unwrap_or(8.0 * epsilon),
         max_iterations: options.max_iterations.unwrap_or(2000),
+        is_at_eigenvalue: false,
     };
     check_tolerance(goal.tolerance, "the tolerance")?;
-    check_finite(a, Part::All)?;
+    check_room(&matrix.csr).and_then(|()| check_finite(a, Part::All))?;
     if a.order() == 0 || !shift.to_c64().is_finite() {
         return Err(Error::invalid("the matrix must have a row, and the shift must be finite"));
     }
     let ((factors, report), used) = factor(place(device, matrix, None), a, shift, options.ordering)?;
+    let goal = Goal { is_at_eigenvalue: used != shift, ..goal };
     let Pair { value, vector, backward_error, iterations } =
         factors.on_host(|solver| nearest::nearest(a, used, solver, goal))?;
 

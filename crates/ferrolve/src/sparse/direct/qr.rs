@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use ferrolve_core::Csr;
-use ferrolve_sparse::direct::Pattern;
+use ferrolve_sparse::direct::{Pattern, check_room};
 use ferrolve_sparse::qr::{Analysis, Qr};
 
 use super::begin;
@@ -45,7 +45,8 @@ impl SparseQrOptions {
         Self { checked: true, ..self }
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub(super) fn check<T: Scalar>(&self, a: &Csr<T>) -> Result<()> {
+        check_room(a)?;
         self.rank_tolerance.map_or(Ok(()), |tolerance| check_tolerance(tolerance, "the rank tolerance"))
     }
 }
@@ -73,7 +74,7 @@ pub struct QrAnalysis {
 
 impl QrAnalysis {
     pub(super) fn new<T: Scalar>(device: &Device, a: &Csr<T>, options: &SparseQrOptions) -> Result<Self> {
-        let analysis = options.check().and_then(|()| Analysis::of(a, options.ordering))?;
+        let analysis = options.check(a).and_then(|()| Analysis::of(a, options.ordering))?;
         let fill = fill_of(&analysis, T::DTYPE);
         Ok(Self {
             inner: Arc::new((analysis, Pattern::of(a))),

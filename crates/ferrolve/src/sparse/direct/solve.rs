@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use ferrolve_core::{Csr, Part};
 use ferrolve_sparse::cholesky::{Given, has_positive_diagonal};
-use ferrolve_sparse::direct::{Entries, Pattern, System, check_finite};
+use ferrolve_sparse::direct::{Entries, Pattern, System, check_finite, check_room};
 use ferrolve_sparse::lu::{Settings, singular};
 
 use super::operands::{Solves, check_rows, checked};
@@ -177,7 +177,7 @@ fn solve<T: Scalar>(
 ) -> Result<Solution<T>> {
     let SparseSolveOptions { method, ordering, triangle, always_condition } = *options;
     let (entries, is_cholesky) = (Entries::square(a)?, method == Some(Method::Cholesky));
-    check_rows(a.rows(), b)?;
+    check_rows(a.rows(), b).and_then(|()| check_room(a))?;
     let given =
         if is_cholesky || triangle.is_some() { Given::of(&Pattern::of(a), triangle) } else { Given::Whole };
     check_finite(entries, if given == Given::Whole { Part::All } else { given.part() })?;
@@ -197,7 +197,9 @@ fn solve<T: Scalar>(
         // Pivoting lets the entries of a rare matrix double at every step. Reflections do not.
         Err(error) if error.kind() == ErrorKind::Inaccurate && method.is_none() => {
             let mut solution = task.solve_by_qr(b).or(Err(error))?;
-            solution.report.fall_back(Some("qr took over, because the entries grew too much in lu".into()));
+            solution
+                .report
+                .fall_back(Some("qr took over, because elimination was not accurate enough".into()));
             Ok(solution)
         }
         outcome => outcome,

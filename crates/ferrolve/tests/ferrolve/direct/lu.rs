@@ -149,6 +149,17 @@ fn the_analysis_bounds_the_fill_of_its_own_pivots() {
 }
 
 #[test]
+fn a_matching_that_would_take_quadratic_time_is_cut_short() {
+    let n = 20_000;
+    let row = |i: usize| {
+        [(i.wrapping_sub(2), 0.3), (i, 1e-6), (i + 1, 1.0)].map(|(j, value)| (i, j, c64::from(value)))
+    };
+    let a = Sample { shape: (n, n), entries: (0..n).flat_map(row).filter(|entry| entry.1 < n).collect() };
+    let pivots = Device::cpu().analyze_lu(&a.put::<f64>(), &SparseLuOptions::new()).unwrap().pivots();
+    assert!(pivots.rows() == pivots.cols());
+}
+
+#[test]
 fn bad_arguments_are_named() {
     let (device, a, options) = (Device::cpu(), Sample::whole(&[[2.0]]).put::<f64>(), SparseLuOptions::new);
     assert_invalid(Pivots::new(&[0, 0], &[0, 1]), "rows[1] is 0, which comes twice");

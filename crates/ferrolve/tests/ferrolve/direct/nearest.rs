@@ -9,7 +9,7 @@ use ferrolve_testkit::{Cases, DTYPES, Verdict, ensure, wide, with_scalar};
 use super::Sample;
 use crate::api::support::{Devices, refused};
 
-on_devices!(Devices; cpu, gpu; [the_nearest_is_found, what_cannot_be_found_is_explained]);
+on_devices!(Devices; cpu, gpu; [the_nearest_is_found, a_shift_on_an_eigenvalue_finds_it, what_cannot_be_found_is_explained]);
 
 fn check<T: Scalar>(device: &Device, a: &Sample, shift: c64, spectrum: &[c64]) -> Verdict {
     let pair = device.eigenpair_near(&a.put::<T>(), T::from_c64(shift))?;
@@ -61,6 +61,21 @@ fn the_nearest_is_found(device: &Device, cases: &mut Cases) {
                 );
             }
         }
+    }
+}
+
+fn a_shift_on_an_eigenvalue_finds_it(device: &Device, cases: &mut Cases) {
+    let jordan = |value: f64| Sample::whole(&[[value, 1.0, 0.0], [0.0, value, 1.0], [0.0, 0.0, value]]);
+    let stiff = Sample::whole(&[[1e15, 0.0, 0.0], [0.0, 2.0, 0.0], [0.0, 0.0, 3.0]]);
+    for (a, shift, value) in
+        [(stiff, 3.0, 3.0), (jordan(1.0), 1.0, 1.0), (jordan(0.0), 0.0, 0.0), (jordan(1.0), 0.0, 1.0)]
+    {
+        cases.check(format_args!("{value} from {shift}"), || {
+            let pair = device.eigenpair_near(&a.put::<f64>(), shift)?;
+            // A triple eigenvalue is known only to the cube root of ε.
+            ensure!((pair.value - value).abs() < 1e-4, "{pair:?}");
+            Ok(())
+        });
     }
 }
 

@@ -11,6 +11,7 @@ on_devices!(Devices; cpu, gpu; [
     new_values_keep_their_pivots,
     stale_pivots_are_replaced_or_refused,
     harmless_growth_keeps_the_pivots,
+    rows_that_change_their_scale_hide_nothing,
     boosted_pivots_are_counted_and_refined_away,
     refused_values_lose_nothing,
     each_item_of_a_batch_stands_alone,
@@ -86,6 +87,26 @@ fn harmless_growth_keeps_the_pivots(device: &Device, cases: &mut Cases) {
         );
         Ok(())
     });
+}
+
+fn rows_that_change_their_scale_hide_nothing(device: &Device, cases: &mut Cases) {
+    let (tiny, first) = (1e-20, Sample::whole(&[[1.0, 1.0, 0.0], [0.0, 1.0, 0.5], [0.0, 0.5, 1.0]]));
+    // In the old scales, no entry of either's factors exceeds the largest of its column.
+    for (name, rows) in [
+        ("one grows", [[1.0, 1.0, 0.0], [0.0, 1.0, 1.0 / tiny], [0.0, 1.0, 1.0]]),
+        ("one shrinks", [[1.0, 1.0, 0.0], [0.0, tiny, 1.0], [0.0, tiny, tiny]]),
+    ] {
+        cases.check(name, || {
+            let (a, unmoved) = (Sample::whole(&rows), Pivots::new(&[0, 1, 2], &[0, 1, 2])?);
+            let mut lu =
+                device.sparse_lu_from_pivots(&first.put::<f64>(), &unmoved, &SparseLuOptions::new())?;
+            ensure!(lu.refactor_batch(a.put::<f64>().values())?.outcomes()[0].is_err(), "the batch kept it");
+            ensure!(lu.refactor(&a.put())?.has_repivoted, "{:?}", lu.outcome());
+            let b = a.right_hand_sides(Dtype::F64, 1);
+            ensure!(a.componentwise_error(&get(lu.solve(&put(&b)))?, &b) < 1e-15, "a row was lost");
+            Ok(())
+        });
+    }
 }
 
 fn boosted_pivots_are_counted_and_refined_away(device: &Device, cases: &mut Cases) {
