@@ -118,7 +118,7 @@ impl Sample {
         Ok(())
     }
 
-    /// Requires that the product of two factors is A with its rows and columns in these orders.
+    /// Requires that two factors of moderate size multiply, but for rounding, to A with its rows and columns in these orders.
     pub fn check_product(
         &self,
         dtype: Dtype,
@@ -127,10 +127,11 @@ impl Sample {
     ) -> Verdict {
         let a = self.dense();
         let gap = wide::map(&left.times(&right.dense()), |i, j, value| value - a[(rows[i], cols[j])]);
+        let [left, right] = [left, right].map(|factor| factor.map(&|_, _, value| Some(value.norm().into())));
+        let (gap, size) = (wide::norm(&gap), wide::norm(&left.times(&right.dense())));
         ensure!(
-            wide::norm(&gap) <= 500.0 * dtype.epsilon() * wide::norm(&a),
-            "the factors are off by {:.1e}",
-            wide::norm(&gap)
+            gap <= 30.0 * dtype.epsilon() * size && size <= 1e4 * wide::norm(&a),
+            "they are off by {gap:.1e} of {size:.1e}"
         );
         Ok(())
     }

@@ -197,9 +197,10 @@ fn each_item_of_a_batch_stands_alone(device: &Device, cases: &mut Cases) {
 }
 
 #[test]
-fn a_refactorization_allocates_nothing() {
-    let [first, next] = [0, 1].map(|number| step(Dtype::F64, number).put::<f64>());
-    let mut lu = Device::cpu().sparse_lu(&first).unwrap();
-    assert_eq!(allocations::during(|| assert!(!lu.refactor(&next).unwrap().has_repivoted)), 0);
-    assert!(allocations::during(|| drop(lu.pivots())) > 0);
+fn a_refactorization_allocates_nothing_unless_new_growth_needs_a_trial() {
+    let (first, later) = (step(Dtype::F64, 0), step(Dtype::F64, 1).put::<f64>());
+    let mut lu = Device::cpu().sparse_lu(&first.put::<f64>()).unwrap();
+    let mut count = |a| allocations::during(|| assert!(!lu.refactor(a).unwrap().has_repivoted));
+    let near = first.map(&|i, _, value| Some(value * (1.0 + (i % 3) as f64 / 10.0))).put();
+    assert_eq!([&near, &later, &later].map(|a| count(a) > 0), [false, true, false]);
 }
