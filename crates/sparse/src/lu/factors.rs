@@ -1,5 +1,6 @@
 //! The factors of one matrix: choosing their pivots, and keeping them for as long as they serve.
 
+use std::iter::once;
 use std::sync::Arc;
 
 use ferrolve_core::kernels::{Buffer, Health, RefactorKernels, RefactorPlan};
@@ -15,6 +16,9 @@ use super::watch::{Limits, Refactorization, outcome, trials};
 use super::{Settings, export, singular};
 use crate::direct::{Fill, Powers, Values, check_finite, widened};
 use crate::ordering::Ordering;
+
+/// These come before partial pivoting, whose order can leave ten times the fill.
+const STRICTER_THRESHOLDS: [f64; 2] = [0.1, 0.5];
 
 /// One set of pivots, with the factors that they gave.
 pub(super) struct Pivoted<T, S> {
@@ -91,9 +95,12 @@ impl<K: RefactorKernels, T: Scalar> Source<'_, K, T> {
             return Ok(found);
         }
         let scaled = Scaled::new(a, &scales);
-        let orders = scaled.pivots(analysis, analysis.orders.clone(), Rule { threshold, most_delays: 8 })?;
-        if let Some(found) = accepted(factor(orders, analysis.ordering)?)? {
-            return Ok(found);
+        let stricter = STRICTER_THRESHOLDS.into_iter().filter(|&stricter| stricter > threshold);
+        for rule in once(threshold).chain(stricter).map(|threshold| Rule { threshold, most_delays: 8 }) {
+            let orders = scaled.pivots(analysis, analysis.orders.clone(), rule)?;
+            if let Some(found) = accepted(factor(orders, analysis.ordering)?)? {
+                return Ok(found);
+            }
         }
 
         let (ordering, orders) = analysis.for_any_pivots()?;

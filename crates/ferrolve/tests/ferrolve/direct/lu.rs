@@ -149,6 +149,15 @@ fn the_analysis_bounds_the_fill_of_its_own_pivots() {
 }
 
 #[test]
+fn a_threshold_that_proves_too_lax_costs_little_fill() {
+    let a = Sample::gallery("circuit:3000").put::<f64>();
+    let analysis = Device::cpu().analyze_lu(&a, &SparseLuOptions::new().pivot_threshold(0.0)).unwrap();
+    let lu = analysis.factor(&a).unwrap();
+    assert!(lu.pivots() != analysis.pivots() && lu.report().warnings.is_empty());
+    assert!(lu.report().fill.unwrap().entries < analysis.fill().entries * 5 / 4);
+}
+
+#[test]
 fn a_matching_that_would_take_quadratic_time_is_cut_short() {
     let n = 20_000;
     let row = |i: usize| {
