@@ -9,6 +9,7 @@ use ferrolve_core::{Dtype, Result, Scalar, View, ViewMut};
 
 use crate::Cpu;
 use crate::bridge::{exclusive, instantiated, parallelism, shared};
+use crate::product::keeping_upper;
 use crate::strips::{self, factor_block};
 use crate::underflow::Sweeper;
 
@@ -69,23 +70,6 @@ instantiated! {
     }
 }
 
-/// Runs `work`, and then puts back what faer overwrites above the diagonal, below the first panel's rows.
-///
-/// Its products spill a little past the diagonal. On contiguous columns only its c64 kernel for AVX2 does.
-fn keeping_upper<T: Scalar, R>(a: &mut ViewMut<'_, T>, work: impl FnOnce(ViewMut<'_, T>) -> R) -> R {
-    const WIDEST_VECTOR_BYTES: usize = 64;
-    let (n, block) = match (a.layout().row_stride, T::DTYPE) {
-        (1, Dtype::C64) => (a.rows(), 4),
-        (1, _) => return work(a.reborrow()),
-        _ => (a.rows(), 4 * WIDEST_VECTOR_BYTES / size_of::<T>()),
-    };
-    let band = || (PANEL..n).flat_map(|row| (row + 1..n.min(row + block)).map(move |col| (row, col)));
-    let kept: Vec<T> = band().map(|place| a[place]).collect();
-    let outcome = work(a.reborrow());
-    band().zip(kept).for_each(|(place, value)| a[place] = value);
-    outcome
-}
-
 /// Overwrites the lower triangle with L.
 pub fn factor_whole<T: Scalar>(a: &mut ViewMut<'_, T>) -> Option<Breakdown> {
     let diagonal: Vec<f64> = (0..a.rows()).map(|i| a[(i, i)].to_c64().re).collect();
@@ -93,7 +77,7 @@ pub fn factor_whole<T: Scalar>(a: &mut ViewMut<'_, T>) -> Option<Breakdown> {
         // LAPACK does not read the diagonal's imaginary parts; faer's products would.
         diagonal.iter().enumerate().for_each(|(i, &real)| a[(i, i)] = T::from_f64(real));
     }
-    let failed = keeping_upper(a, |a| match threads::<T>(a.rows()) {
+    let failed = keeping_upper(a, PANEL, |a| match threads::<T>(a.rows()) {
         Par::Seq => factor(a, &diagonal, Par::Seq),
         // A caller outside the pool would sleep and wake at every fork.
         par => rayon::scope(|_| factor(a, &diagonal, par)),
