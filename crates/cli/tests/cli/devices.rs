@@ -1,7 +1,7 @@
 //! `doctor` and `--device`, with a GPU and without.
 
-use std::fs;
 use std::process::Command;
+use std::{fs, thread};
 
 use ferrolve::Device;
 use ferrolve_testkit::needs;
@@ -101,4 +101,36 @@ fn the_gpu_agrees_with_the_cpu_to_the_precision_that_is_asked_for() {
         assert_eq!([&report["device"], &report["precision"]], ["cuda:0", precision]);
         assert!((number(&report["logdet"]) / exact - 1.0).abs() < limit, "{report}");
     }
+}
+
+#[test]
+fn the_gpu_works_with_a_cache_that_is_cold_shared_damaged_or_unwritable() {
+    let Some(_) = needs::present("gpu", Device::cuda(0)) else { return };
+    let folder = &Folder::new();
+    let solve = |cache: &str, output: &str| {
+        let mut command = folder.command(&format!("solve gallery:matern:700 --device cuda -o {output}"));
+        Run::of(command.env("FERROLVE_CACHE", cache)).succeeds_quietly();
+        folder.bytes(output)
+    };
+    let [first, second] = thread::scope(|scope| {
+        ["x.npy", "y.npy"]
+            .map(|output| scope.spawn(move || solve("kernels", output)))
+            .map(|run| run.join().unwrap())
+    });
+
+    let files =
+        Vec::from_iter(fs::read_dir(folder.path("kernels")).unwrap().map(|file| file.unwrap().path()));
+    let sound = Vec::from_iter(files.iter().map(|file| fs::read(file).unwrap()));
+    assert!(files.len() > 2, "{files:?}");
+    for (index, (file, mut bytes)) in files.iter().zip(sound.clone()).enumerate() {
+        match index % 3 {
+            0 => bytes.clear(),
+            1 => bytes.truncate(bytes.len() / 2),
+            _ => bytes[1000] ^= 1,
+        }
+        fs::write(file, bytes).unwrap();
+    }
+    let mended = solve("kernels", "x.npy");
+    assert!(files.iter().map(|file| fs::read(file).unwrap()).eq(sound), "the cache is still damaged");
+    assert!([second, mended, solve("a.csv/kernels", "x.npy")].iter().all(|x| *x == first));
 }

@@ -34,3 +34,4 @@ mod iterative;
 mod kernels;
 mod sparse;
 mod spectral;
+mod stress;

@@ -9,7 +9,7 @@ use ferrolve::{
 use ferrolve_testkit::matrices::{self, Family};
 use ferrolve_testkit::{Cases, Verdict, ensure, ratios};
 
-use super::support::{Autoregression, Devices, Residence, assert_invalid, refused, widen};
+use super::support::{Autoregression, Devices, Residence, assert_invalid, refused, use_up, widen};
 
 on_devices!(Devices; cpu, auto, gpu; [threads_share_a_device_and_a_factor, it_works_after_a_job_too_large]);
 
@@ -91,22 +91,13 @@ fn it_works_after_a_job_too_large(device: &Device, cases: &mut Cases) {
 mod gpu_is_full {
     use super::*;
 
-    /// Takes memory until not even 16 MiB is left, bar a little for status words.
-    fn use_up(gpu: &Device) -> Verdict<Vec<Workspace>> {
-        let (_left_free, mut held) = (Workspace::new(gpu, 1 << 20)?, Vec::new());
-        for power in (24..40).rev() {
-            held.extend(std::iter::from_fn(|| Workspace::new(gpu, 1 << power).ok()));
-        }
-        Ok(held)
-    }
-
     #[test]
     fn a_matrix_that_does_not_fit_is_factored_out_of_core() -> Verdict {
         let Some(gpu) = Devices::gpu() else { return Ok(()) };
         let _alone = crate::GPU_MEMORY.write();
         let process = Autoregression { n: 12000, rho: 0.99 };
         let (host, left_free) = (process.matrix::<f64>()?, Workspace::new(&gpu, 600 << 20)?);
-        let held = use_up(&gpu)?;
+        let held = use_up(&gpu, 24)?;
         drop(left_free);
         let outcome = gpu.cholesky(&host);
         drop(held);
@@ -136,7 +127,7 @@ mod gpu_is_full {
         let exact = first.solve(&b)?;
         ensure!(exact.view().is_on_host(), "x is not where b was");
 
-        let held = use_up(&gpu)?;
+        let held = use_up(&gpu, 24)?;
         let (second, second_lu) = (cholesky.factor(&a), lu.factor(&a));
         drop(held);
         gpu.release_memory()?;
@@ -164,7 +155,7 @@ mod gpu_is_full {
         gpu.cholesky_in_place(&mut resident, &options, Some(&mut small))?.finish()?.logdet()?;
         resident.view_mut().copy_from(&host)?;
 
-        let held = use_up(&gpu)?;
+        let held = use_up(&gpu, 24)?;
         refused(gpu.cholesky(&host), ErrorKind::OutOfMemory, "is needed on cuda:0")?;
         let in_place = gpu.cholesky_in_place(&mut resident, &options, None)?.finish()?;
         let placed = Device::auto().cholesky(&host)?;

@@ -1,6 +1,6 @@
 //! What the API tests share: the devices, conversions, and checks on errors.
 
-use ferrolve::{Device, Error, ErrorKind, Matrix, MatrixRef, Result, Scalar};
+use ferrolve::{Device, Error, ErrorKind, Matrix, MatrixRef, Result, Scalar, Workspace};
 use ferrolve_testkit::{Verdict, Wide, ensure, needs, wide};
 
 /// The devices, by the names of their test modules.
@@ -65,6 +65,15 @@ pub fn refused<R>(outcome: Result<R>, kind: ErrorKind, words: &str) -> Verdict<E
 #[track_caller]
 pub fn assert_invalid<R>(outcome: Result<R>, words: &str) {
     refused(outcome, ErrorKind::InvalidArgument, words).unwrap();
+}
+
+/// Takes memory until no piece of 2^`least` bytes is left, bar a sixteenth of one for status words.
+pub fn use_up(gpu: &Device, least: u32) -> Verdict<Vec<Workspace>> {
+    let (_left_free, mut held) = (Workspace::new(gpu, 1 << (least - 4))?, Vec::new());
+    for power in (least..40).rev() {
+        held.extend(std::iter::from_fn(|| Workspace::new(gpu, 1 << power).ok()));
+    }
+    Ok(held)
 }
 
 /// The covariance ρ^|i − j| of a first-order autoregression, whose inverse is tridiagonal and known.
