@@ -6,18 +6,23 @@ use ferrolve::Dtype;
 
 use crate::{Result, Side, real_matrices};
 
-const NAMES: [&str; 10] = [
-    "varying",
-    "varying-f32",
-    "symmetric",
-    "constant",
-    "irregular",
-    "broken",
-    "unstructured",
-    "middling",
-    "papers",
-    "real",
+const TITLES: [(&str, &str); 10] = [
+    ("varying", "Stencils, varying values"),
+    ("varying-f32", "The same in f32"),
+    ("symmetric", "Stencils, symmetric"),
+    ("constant", "Stencils, constant"),
+    ("irregular", "Stencils with flaws"),
+    ("broken", "Broken diagonals"),
+    ("unstructured", "Meshes and graphs"),
+    ("middling", "One of each kind, in cache"),
+    ("papers", "Like those of papers"),
+    ("real", "Small public matrices"),
 ];
+
+/// What a plot calls a class.
+pub fn title(name: &str) -> &str {
+    TITLES.iter().find(|known| known.0 == name).map_or(name, |known| known.1)
+}
 
 /// Like ecology1, Lin, atmosmodd, kim2, crystk03, af_1_k101 and nemeth21, which papers on diagonal formats use.
 const PAPERS: [&str; 7] = [
@@ -87,7 +92,7 @@ pub fn expand(side: Side, words: &[String]) -> Result<Vec<Class>> {
         };
         Ok(Class { dtype: if name == "varying-f32" { Dtype::F32 } else { Dtype::F64 }, name, matrices })
     };
-    if words.is_empty() { NAMES.map(String::from).into() } else { words.to_vec() }
+    if words.is_empty() { TITLES.map(|(name, _)| name.into()).into() } else { words.to_vec() }
         .into_iter()
         .map(class)
         .collect()

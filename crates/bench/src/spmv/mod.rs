@@ -3,6 +3,7 @@
 mod classes;
 mod cusparse;
 mod mkl;
+mod plot;
 mod problem;
 mod table;
 
@@ -30,6 +31,9 @@ pub struct Arguments {
     /// Also write the results as JSON.
     #[arg(long)]
     json: Option<PathBuf>,
+    /// Also draw the speed of each class, as SVG.
+    #[arg(long)]
+    plot: Option<PathBuf>,
 }
 
 /// A device with its peer, and the one way in which both sides are timed there.
@@ -86,10 +90,11 @@ fn measure<T: Scalar>(arena: &impl Arena, source: &Path, formats: &[Format]) -> 
     })
 }
 
-fn run_in(arena: &impl Arena, arguments: &Arguments) -> Result<bool> {
+fn run_in(arena: &impl Arena, peer: &str, arguments: &Arguments) -> Result<bool> {
     let (ceiling, mut passed, mut all) = (arena.copy_bandwidth()?, true, serde_json::Map::new());
     println!("{}; a copy moves {:.0} GB/s", machine(), ceiling / 1e9);
     all.insert("copy_bandwidth".into(), ceiling.into());
+    let mut speeds = Vec::new();
     for class in classes::expand(arguments.device, &arguments.cases)? {
         println!("\n{}\n\n{}", class.name, table::HEADER);
         let mut rows = Vec::new();
@@ -102,15 +107,19 @@ fn run_in(arena: &impl Arena, arguments: &Arguments) -> Result<bool> {
         }
         println!("\n{}", table::means(&rows, ceiling));
         passed &= rows.len() == class.matrices.len();
+        speeds.push((class.name.clone(), rows.iter().map(Row::speed).collect()));
         all.insert(class.name, serde_json::to_value(rows)?);
     }
     write_json(arguments.json.as_deref(), all)?;
+    if let Some(path) = &arguments.plot {
+        plot::draw(path, &machine(), peer, &speeds)?;
+    }
     Ok(passed)
 }
 
 pub fn run(arguments: &Arguments) -> Result<bool> {
     match arguments.device {
-        Side::Cpu => run_in(&mkl::Mkl::open()?, arguments),
-        Side::Cuda => run_in(&crate::cusparse::Cusparse::open()?, arguments),
+        Side::Cpu => run_in(&mkl::Mkl::open()?, "MKL", arguments),
+        Side::Cuda => run_in(&crate::cusparse::Cusparse::open()?, "cuSPARSE", arguments),
     }
 }

@@ -34,7 +34,7 @@ impl Row {
         self.peers.iter().min_by(|left, right| left.seconds.total_cmp(&right.seconds)).expect("a peer ran")
     }
 
-    fn speed(&self) -> f64 {
+    pub fn speed(&self) -> f64 {
         self.peer().seconds / self.ours.seconds
     }
 
@@ -73,15 +73,17 @@ impl Row {
     }
 }
 
+pub fn geometric_mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len() as f64;
+    (values.map(f64::ln).sum::<f64>() / count).exp()
+}
+
 pub fn means(rows: &[Row], ceiling: f64) -> String {
-    let mean = |of: &dyn Fn(&Row) -> f64| {
-        (rows.iter().map(|row| of(row).ln()).sum::<f64>() / rows.len() as f64).exp()
-    };
     let losses = rows.iter().filter(|row| row.speed() < 1.0).count();
     format!(
         "geometric mean: speed {:.2}, {:.0}% of copy; slower on {losses} of {}",
-        mean(&Row::speed),
-        mean(&|row| row.percent_of(ceiling)),
+        geometric_mean(rows.iter().map(Row::speed)),
+        geometric_mean(rows.iter().map(|row| row.percent_of(ceiling))),
         rows.len()
     )
 }
