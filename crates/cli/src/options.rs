@@ -14,7 +14,7 @@ pub fn for_factor(factoring: &Factoring, blocking: &Blocking) -> CholeskyOptions
 }
 
 pub fn for_solve(Solve { factoring, refine, method, .. }: &Solve) -> SolveOptions {
-    let options = SolveOptions::new().with_condition().precision(factoring.precision.into());
+    let options = SolveOptions::new().condition().precision(factoring.precision.into());
     let options = if factoring.jitter { options.jitter() } else { options }.refine((*refine).into());
     let options = factoring.gpu_memory.into_iter().fold(options, SolveOptions::gpu_memory);
     with_method(options, method.chosen())

@@ -55,7 +55,7 @@ impl SolveOptions {
     }
 
     /// Estimates the condition even when a cheap bound on it gives no cause to.
-    pub fn with_condition(self) -> Self {
+    pub fn condition(self) -> Self {
         Self { always_condition: true, ..self }
     }
 
@@ -259,7 +259,7 @@ impl Device {
     /// ```
     /// use ferrolve::{Device, SolveOptions, Triangle};
     ///
-    /// let options = SolveOptions::new().triangle(Triangle::Lower).with_condition();
+    /// let options = SolveOptions::new().triangle(Triangle::Lower).condition();
     /// let solution = Device::auto().solve_with(&[[4.0, 0.0], [2.0, 10.0]], &[8.0, 22.0], &options)?;
     /// assert!(solution.report.condition.unwrap() < 2.0);
     /// # Ok::<(), ferrolve::Error>(())

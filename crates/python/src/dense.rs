@@ -38,7 +38,7 @@ pub fn solve(
         .choice("method", SolveOptions::method)?
         .triangle(SolveOptions::triangle)?
         .choice("precision", SolveOptions::precision)?
-        .flag("condition", SolveOptions::with_condition)?
+        .flag("condition", SolveOptions::condition)?
         .choice("refine", SolveOptions::refine)?
         .flag("jitter", SolveOptions::jitter)?
         .value("gpu_memory", SolveOptions::gpu_memory)?
@@ -145,7 +145,10 @@ pub fn fit(
     keywords: Option<&Keywords<'_>>,
 ) -> Raised {
     let options = Builder::new(keywords)
-        .switch("intercept", FitOptions::intercept)?
+        .switch(
+            "intercept",
+            |options: FitOptions<'_>, intercept| if intercept { options } else { options.no_intercept() },
+        )?
         .value("degree", FitOptions::degree)?
         .options;
     let operands: Vec<_> = [predictors, response].into_iter().chain(weights).collect();

@@ -17,9 +17,9 @@ use crate::with_scalar;
 pub fn operator(py: Python<'_>, place: &Place, a: &Sparse, keywords: Option<&Keywords<'_>>) -> Raised {
     let options = &Builder::new(keywords)
         .parsed("format", OperatorOptions::format)?
-        .switch("adjoint", OperatorOptions::adjoint)?
+        .flag("adjoint", OperatorOptions::adjoint)?
         .value("expected_products", OperatorOptions::expected_products)?
-        .switch("measure", OperatorOptions::measure)?
+        .flag("measure", OperatorOptions::measure)?
         .value("profile", |options, path: PathBuf| options.profile(Profile::open(path)))?
         .options;
     place.run(py, &[], &mut |device| {

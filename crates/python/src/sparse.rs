@@ -109,7 +109,7 @@ pub fn sparse_solve(
         .choice("method", SparseSolveOptions::method)?
         .choice("ordering", SparseSolveOptions::ordering)?
         .triangle(SparseSolveOptions::triangle)?
-        .flag("condition", SparseSolveOptions::with_condition)?
+        .flag("condition", SparseSolveOptions::condition)?
         .value("rtol", SparseSolveOptions::tolerance)?
         .value("maxiter", SparseSolveOptions::max_iterations)?
         .value("restart", SparseSolveOptions::restart)?

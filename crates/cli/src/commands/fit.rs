@@ -50,7 +50,8 @@ pub fn run(args: &Fit, device: &Device, dtype: Option<Type>, summary: &mut Summa
 
     let (rows, degree) = (response.values.len(), args.degree.unwrap_or(1));
     let x = Matrix::from_fn(rows, names.len(), |row, col| predictors[col].values[row])?;
-    let options = FitOptions::new().intercept(!args.no_intercept).degree(degree);
+    let options = FitOptions::new().degree(degree);
+    let options = if args.no_intercept { options.no_intercept() } else { options };
     let options = weights.iter().fold(options, |options, weights| options.weights(&weights.values));
     let fit = summary.stage("solve", "fitting", || device.fit_with(&x, &response.values, &options))?;
 

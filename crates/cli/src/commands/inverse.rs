@@ -52,7 +52,7 @@ fn by_solving<T: Scalar>(
     summary: &mut Summary,
 ) -> Result<ferrolve::Result<Report>> {
     let (n, options) =
-        (a.rows(), options::with_method(SolveOptions::new().with_condition(), args.method.chosen()));
+        (a.rows(), options::with_method(SolveOptions::new().condition(), args.method.chosen()));
     let options = if args.factoring.jitter { options.jitter() } else { options };
     let identity = Matrix::from_fn(n, n, |i, j| T::from_f64((i == j).into()))?;
     let Solution { x, report, .. } =

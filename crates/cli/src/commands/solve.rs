@@ -109,7 +109,7 @@ pub fn lone_triangle<T: Scalar>(
 }
 
 pub fn sparse_options(args: &Solve, residuals: &Residuals) -> SparseSolveOptions {
-    let options = SparseSolveOptions::new().with_condition();
+    let options = SparseSolveOptions::new().condition();
     let options = args.method.chosen().into_iter().fold(options, SparseSolveOptions::method);
     iterative::with_options(args.sparse.order(options, SparseSolveOptions::ordering), args)
         .callback(residuals.listener())

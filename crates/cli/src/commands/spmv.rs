@@ -29,7 +29,13 @@ pub fn run(args: &Spmv, device: &Device, dtype: Option<Type>, summary: &mut Summ
 }
 
 fn options(args: &Spmv) -> Result<OperatorOptions> {
-    let mut options = OperatorOptions::new().adjoint(args.adjoint).measure(args.measure);
+    let mut options = OperatorOptions::new();
+    if args.adjoint {
+        options = options.adjoint();
+    }
+    if args.measure {
+        options = options.measure();
+    }
     if !args.format.eq_ignore_ascii_case("auto") {
         options = options.format(args.format.parse()?);
     }

@@ -32,9 +32,9 @@ impl<'a> FitOptions<'a> {
         Self::default()
     }
 
-    /// Whether the first coefficient is a constant's.
-    pub fn intercept(self, intercept: bool) -> Self {
-        Self { intercept, ..self }
+    /// Leaves out the constant term.
+    pub fn no_intercept(self) -> Self {
+        Self { intercept: false, ..self }
     }
 
     /// Fits a polynomial of this degree in the one predictor.

@@ -13,7 +13,7 @@ use crate::tuning::Profile;
 /// use ferrolve::{Device, Operator, OperatorOptions, SparseMatrix};
 ///
 /// let a = SparseMatrix::from_triplets((2, 3), [(0, 0, 1.0), (0, 1, 2.0), (1, 2, 3.0)])?;
-/// let options = OperatorOptions::new().format("hdia".parse()?).adjoint(true);
+/// let options = OperatorOptions::new().format("hdia".parse()?).adjoint();
 /// let op = Operator::with_options(&Device::cpu(), &a, &options)?;
 /// let mut y = [0.0; 3];
 /// op.apply(&[1.0, 10.0], &mut y)?;
@@ -40,10 +40,10 @@ impl OperatorOptions {
         self
     }
 
-    /// Whether the operator is Aᴴ, the conjugate transpose, rather than A. Set-up then transposes the
+    /// Makes the operator Aᴴ, the conjugate transpose, rather than A. Set-up then transposes the
     /// matrix, so that products are as fast as any others.
-    pub fn adjoint(self, adjoint: bool) -> Self {
-        Self { adjoint, ..self }
+    pub fn adjoint(self) -> Self {
+        Self { adjoint: true, ..self }
     }
 
     /// Says how many products will follow. If they would not repay analysing and converting the matrix
@@ -53,11 +53,11 @@ impl OperatorOptions {
         self
     }
 
-    /// Whether to build and time each candidate now, rather than predict. This takes a conversion and some
+    /// Builds and times each candidate now, instead of predicting. This takes a conversion and some
     /// milliseconds for each, and a close race may end differently from run to run. That cost is not
     /// weighed against [`expected_products`](Self::expected_products).
-    pub fn measure(mut self, measure: bool) -> Self {
-        self.request.measure = measure;
+    pub fn measure(mut self) -> Self {
+        self.request.measure = true;
         self
     }
 

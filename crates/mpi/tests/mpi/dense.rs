@@ -233,10 +233,8 @@ fn the_report_is_that_of_one_process() {
         let ranks = &Ranks::new(world, &Device::cpu()).unwrap();
         let both = |a: Matrix<f32>, options: SolveOptions| {
             let (n, values) = (a.rows(), a.to_vec().unwrap());
-            let one = Device::cpu()
-                .solve_with(&a, &vec![1.0; n], &options.clone().with_condition())
-                .unwrap()
-                .report;
+            let one =
+                Device::cpu().solve_with(&a, &vec![1.0; n], &options.clone().condition()).unwrap().report;
             let mut a = DistributedMatrix::from_fn(ranks, (n, n), 7, |i, j| values[j * n + i]).unwrap();
             let (many, _) = a
                 .solve_checked(

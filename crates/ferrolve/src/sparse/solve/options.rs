@@ -44,7 +44,7 @@ impl SparseSolveOptions {
     }
 
     /// Estimates the condition after factoring, even when a cheap bound on it gives no cause to.
-    pub fn with_condition(self) -> Self {
+    pub fn condition(self) -> Self {
         Self { always_condition: true, ..self }
     }
 

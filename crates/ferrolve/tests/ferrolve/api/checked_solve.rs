@@ -164,7 +164,7 @@ fn ill_conditioning_warns_unasked(device: &Device, cases: &mut Cases) {
             ("well within the type", Family::Geometric(limit / 1e3).matrix(dtype, 200), false),
         ] {
             let b = matrices::random(dtype, a.nrows(), 1, 4);
-            for options in [SolveOptions::new(), SolveOptions::new().with_condition()] {
+            for options in [SolveOptions::new(), SolveOptions::new().condition()] {
                 cases.check(format!("{dtype} {name} {options:?}"), || {
                     let (_, report) = solve(device, dtype, &a, &b, &options)?;
                     let as_due = match report.warnings[..] {
@@ -189,7 +189,7 @@ fn a_choice_of_units_costs_no_accuracy(device: &Device, cases: &mut Cases) {
         let exact = wide::map(&matrices::random(dtype, n, 1, 5), |i, _, value| value / unit(i));
         cases.check(format!("{dtype} n={n}"), || {
             let (x, report) =
-                solve(device, dtype, &a, &wide::product(&a, &exact), &SolveOptions::new().with_condition())?;
+                solve(device, dtype, &a, &wide::product(&a, &exact), &SolveOptions::new().condition())?;
             ensure!(
                 report.warnings.is_empty() && report.condition.is_some_and(|condition| condition < 1e4),
                 "{report:?}"

@@ -88,7 +88,7 @@ fn check_matrix<T: Scalar>(device: &Device, path: &Path, is_beyond: bool) -> Ver
     let error = wide::largest((0..n).map(|i| (x[i] - exact[i]).norm() * units[i]));
     ensure!(warned || error < 0.1, "x is off by {error:.1e} in silence: {report:?}");
     if report.condition.is_none() && n <= LARGE {
-        let asked = device.solve_with(&a, &b, &SolveOptions::new().with_condition())?.report;
+        let asked = device.solve_with(&a, &b, &SolveOptions::new().condition())?.report;
         ensure!(asked.warnings.is_empty(), "it warns only when asked: {asked:?}");
     }
     Ok(())

@@ -18,7 +18,7 @@ fn a_line_has_the_textbook_statistics() {
     assert_near(&fit.standard_errors, &[1.25f64.sqrt(), 0.75f64.sqrt()]);
     assert_near(&[fit.r_squared, fit.residual_deviation], &[0.75, 1.5f64.sqrt()]);
 
-    let through_zero = Device::auto().fit_with(&x, &y, &FitOptions::new().intercept(false)).unwrap();
+    let through_zero = Device::auto().fit_with(&x, &y, &FitOptions::new().no_intercept()).unwrap();
     assert_near(&[through_zero.coefficients[0], through_zero.r_squared], &[2.4, 28.8 / 33.0]);
 }
 
@@ -65,7 +65,7 @@ fn what_cannot_be_fitted_is_refused() {
     let (device, x, new) = (Device::auto(), [1.0, 1e200, 3.0], FitOptions::new);
     assert_invalid(device.fit(&x, &x[..2]), "the response has 2");
     assert_invalid(device.fit_with(&x, &x, &new().degree(usize::MAX)), "need as many observations");
-    assert_invalid(device.fit_with(&x, &x, &new().degree(0).intercept(false)), "no predictor");
+    assert_invalid(device.fit_with(&x, &x, &new().degree(0).no_intercept()), "no predictor");
     assert_invalid(device.fit_with(&[[1.0; 2]; 3], &x, &new().degree(2)), "one predictor");
     refused(device.fit_with(&x, &x, &new().degree(2)), ErrorKind::Inaccurate, "too large for f64").unwrap();
     refused(device.fit(&x, &[1.0, f64::NAN, 2.0]), ErrorKind::NotFinite, "row 2").unwrap();

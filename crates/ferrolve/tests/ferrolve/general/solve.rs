@@ -90,7 +90,7 @@ fn every_type_is_solved_or_warned_of(device: &Device, cases: &mut Cases) {
                     let options = SolveOptions::new().method(method);
                     let (quiet, asked) = (
                         check(device, dtype, &a, &options)?,
-                        check(device, dtype, &a, &options.with_condition())?,
+                        check(device, dtype, &a, &options.condition())?,
                     );
                     ensure!(quiet.warnings == asked.warnings, "it warns only when asked: {asked:?}");
                     Ok(())

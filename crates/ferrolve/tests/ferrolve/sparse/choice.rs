@@ -73,7 +73,7 @@ fn measuring_gives_a_working_operator(device: &Device, cases: &mut Cases) {
     for spec in ["stencil:60x50:values=symmetric:scatter=0.01", "powerlaw:20000"] {
         cases.check(spec, || {
             let a = gallery::<f32>(spec);
-            let op = Operator::with_options(device, &a, &untuned().measure(true))?;
+            let op = Operator::with_options(device, &a, &untuned().measure())?;
             ensure!(
                 op.report().reason == Reason::Measured && op.report().product_seconds > 0.0,
                 "{:?}",

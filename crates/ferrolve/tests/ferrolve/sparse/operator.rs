@@ -57,7 +57,7 @@ fn the_adjoint_of_a_rectangle(device: &Device, cases: &mut Cases) {
             let op = Operator::with_options(
                 device,
                 &a,
-                &OperatorOptions::new().format(format.parse()?).adjoint(true),
+                &OperatorOptions::new().format(format.parse()?).adjoint(),
             )?;
             ensure!((op.rows(), op.cols(), op.format().name()) == (500, 330, format), "{op:?}");
             multiplies_as(&op, a.triplets().map(|(row, col, value)| (col, row, value.conj())))
@@ -71,12 +71,10 @@ fn shapes_with_nothing_in_them(device: &Device, cases: &mut Cases) {
     {
         let a = SparseMatrix::from_triplets(shape, (0..entries).map(|k| (k % shape.0, k % shape.1, 2f32)))
             .unwrap();
-        for measure in [false, true] {
+        for (measure, options) in [(false, OperatorOptions::new()), (true, OperatorOptions::new().measure())]
+        {
             cases.check(format!("{a:?}, measured: {measure}"), || {
-                multiplies_as(
-                    &Operator::with_options(device, &a, &OperatorOptions::new().measure(measure))?,
-                    a.triplets(),
-                )
+                multiplies_as(&Operator::with_options(device, &a, &options)?, a.triplets())
             });
         }
     }
