@@ -189,11 +189,11 @@ impl Summary {
     }
 
     fn preconditioner(&mut self, report: Option<&PreconditionerReport>) {
-        let Some(PreconditionerReport { kind, set_up, shift, levels, .. }) = report else {
+        let Some(PreconditionerReport { kind, time, shift, levels, .. }) = report else {
             self.field("set_up", Value::Null);
             return self.text("preconditioner", "none");
         };
-        let seconds = set_up.as_secs_f64();
+        let seconds = time.as_secs_f64();
         let mut words = format!("{kind}, set up in {}", brief_time(seconds));
         if !levels.is_empty() {
             let rows: Vec<_> = levels.iter().map(|level| level.rows.to_string()).collect();

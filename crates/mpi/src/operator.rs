@@ -99,7 +99,7 @@ impl<'a, T: Scalar> DistributedOperator<'a, T> {
     }
 
     /// The rows, and the columns, of the whole.
-    pub fn order(&self) -> usize {
+    pub fn rows(&self) -> usize {
         self.crew.order
     }
 
@@ -203,7 +203,7 @@ impl<'a, T: Scalar> DistributedOperator<'a, T> {
             check_hermitian(peers, self.local_rows(), norms, multiply)?;
         }
         let backward_error = &|x: &[T], b: &[T]| Ok(backward_error(peers, norms, [x, &multiply(x)?, b]));
-        let block_name = (rows < self.order()).then(|| {
+        let block_name = (rows < self.rows()).then(|| {
             format!("counting within the block of rows {} to {}", self.rows.start + 1, self.rows.end)
         });
         let (x, mut report) =
@@ -215,7 +215,7 @@ impl<'a, T: Scalar> DistributedOperator<'a, T> {
     /// From each rank's rows of some columns, a host copy of the whole on rank 0, and `None` on the others.
     pub fn gather<'x>(&self, x: impl Into<MatrixRef<'x, T>>) -> Result<Option<Matrix<T>>> {
         let (x, peers, mut top) = (x.into(), &*self.ranks.grid.all, 0);
-        let (order, cols) = (self.order(), x.cols());
+        let (order, cols) = (self.rows(), x.cols());
         let prepare = || {
             if x.rows() != self.rows.len() {
                 return Err(Error::invalid(format!(
@@ -270,6 +270,6 @@ impl<T: Scalar> LinearOperator<T> for DistributedOperator<'_, T> {
 
 impl<T: Scalar> Debug for DistributedOperator<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "DistributedOperator(rows {:?} of {}, {:?})", self.rows, self.order(), self.block)
+        write!(f, "DistributedOperator(rows {:?} of {}, {:?})", self.rows, self.rows(), self.block)
     }
 }

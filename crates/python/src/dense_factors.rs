@@ -263,8 +263,8 @@ impl<T: Scalar> Kept for Qr<'static, T> {
         let x = x.view()?;
         let result = match name {
             "solve" => self.solve(x),
-            "apply_q" => self.apply_q(x),
-            "apply_q_adjoint" => self.apply_q_adjoint(x),
+            "multiply_q" => self.multiply_q(x),
+            "multiply_q_adjoint" => self.multiply_q_adjoint(x),
             _ => Err(unknown(name)),
         };
         result.map(Value::from)

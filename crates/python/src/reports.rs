@@ -82,7 +82,7 @@ impl From<&PreconditionerReport> for Value {
     fn from(report: &PreconditionerReport) -> Self {
         record!(PreconditionerReport {
             kind: Self::text(report.kind),
-            seconds: report.set_up,
+            seconds: report.time,
             shift: report.shift,
             levels: Self::each(report.levels.iter().map(|level| tuple!(level.rows, level.entries))),
         })
@@ -106,7 +106,7 @@ impl From<&OperatorReport> for Value {
             reason: Self::text(report.reason),
             bytes: report.bytes,
             product_seconds: report.product_seconds,
-            seconds: report.set_up,
+            seconds: report.time,
             fallback: report.fallback.as_ref(),
             warnings: Self::each(&report.warnings),
         })
@@ -126,7 +126,7 @@ impl From<Inspection> for Value {
         let (features, diagonal) = (&found.features, found.features.diagonal.as_ref());
         record!(Inspection {
             device: Self::text(found.device),
-            format: found.choice.name(),
+            format: found.format.name(),
             reason: Self::text(found.reason),
             candidates: Self::each(candidates),
             nnz: features.nnz,

@@ -291,7 +291,7 @@ impl<T: Scalar> Kept for SparseQr<T> {
             "permutation" => Value::indices(&self.permutation()),
             "rank" => self.rank().into(),
             "reveals_rank" => self.reveals_rank().into(),
-            "logdet" => self.logdet().into(),
+            "logdet" => self.logabsdet().into(),
             _ => self.report().query(name)?,
         })
     }

@@ -53,7 +53,7 @@ pub fn compute<T: Scalar>(
             let qr = summary.stage("factor", "factoring", || device.sparse_qr_with(a, &for_qr(args)))?;
             write(args, summary, &|path| io::write_sparse_qr(path, &qr))?;
             Findings {
-                determinant: qr.logdet().map(|logdet| (logdet, None)),
+                determinant: qr.logabsdet().map(|logdet| (logdet, None)),
                 ..Findings::new(qr.report(), None)
             }
         }

@@ -23,7 +23,7 @@ pub fn run(args: &Inspect, device: &Device, dtype: Option<Type>, summary: &mut S
 fn look<T: Scalar>(args: &Inspect, device: &Device, a: Input, summary: &mut Summary) -> Result<()> {
     let (matrix, name) = (a.describe::<T>(), a.name.clone());
     let a = a.read_sparse::<T>(summary)?;
-    let Inspection { device, features, candidates, choice, reason, warnings, .. } =
+    let Inspection { device, features, candidates, format: choice, reason, warnings, .. } =
         summary.stage("inspect", "analysing", || inspect(device, &a, &Profile::user()))?;
     if let Some(path) = &args.plot {
         summary.stage("write", "drawing", || {

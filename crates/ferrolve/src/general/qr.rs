@@ -43,7 +43,7 @@ impl QrOptions {
 /// ```
 /// let qr = ferrolve::Device::auto().qr(&[[3.0], [4.0], [0.0]])?;
 /// assert_eq!(qr.r()?.to_vec()?, [-5.0]);
-/// assert_eq!(qr.apply_q_adjoint(&[3.0, 4.0, 1.0])?.to_vec()?, [-5.0, 0.0, 1.0]);
+/// assert_eq!(qr.multiply_q_adjoint(&[3.0, 4.0, 1.0])?.to_vec()?, [-5.0, 0.0, 1.0]);
 /// assert_eq!((qr.q()?.cols(), qr.full_q()?.cols()), (1, 3));
 /// # Ok::<(), ferrolve::Error>(())
 /// ```
@@ -209,13 +209,13 @@ impl<T: Scalar> Qr<'_, T> {
 
     /// Q C.
     #[doc(alias = "ormqr", alias = "unmqr")]
-    pub fn apply_q<'c>(&self, c: impl Into<MatrixRef<'c, T>>) -> Result<Matrix<T>> {
-        self.apply("apply_q", Form::Plain, c.into())
+    pub fn multiply_q<'c>(&self, c: impl Into<MatrixRef<'c, T>>) -> Result<Matrix<T>> {
+        self.apply("multiply_q", Form::Plain, c.into())
     }
 
     /// Qᴴ C.
-    pub fn apply_q_adjoint<'c>(&self, c: impl Into<MatrixRef<'c, T>>) -> Result<Matrix<T>> {
-        self.apply("apply_q_adjoint", Form::Adjoint, c.into())
+    pub fn multiply_q_adjoint<'c>(&self, c: impl Into<MatrixRef<'c, T>>) -> Result<Matrix<T>> {
+        self.apply("multiply_q_adjoint", Form::Adjoint, c.into())
     }
 
     /// The X that minimizes ‖B − A X‖, if A has at least as many rows as columns. It refuses a zero on R's

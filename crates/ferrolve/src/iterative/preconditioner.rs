@@ -52,7 +52,7 @@ pub struct PreconditionerReport {
     /// What it is.
     pub kind: Preconditioning,
     /// From the call until it was ready, with any transfers and compiling.
-    pub set_up: Duration,
+    pub time: Duration,
     /// For IC(0), the share by which the diagonal was raised to keep the pivots positive.
     pub shift: f64,
     /// For multigrid, its levels, finest first.
@@ -121,7 +121,7 @@ impl<T: Scalar> Preconditioner<T> {
     pub fn new(kind: Preconditioning, a: &Operator<T>) -> Result<Self> {
         let (started, mut report) = (
             Instant::now(),
-            PreconditionerReport { kind, set_up: Duration::ZERO, shift: 0.0, levels: Vec::new() },
+            PreconditionerReport { kind, time: Duration::ZERO, shift: 0.0, levels: Vec::new() },
         );
         let prepared = match &a.engine {
             Placed::Cpu(product) => prepare(&Cpu, (a, product), &mut report).map(Placed::Cpu),
@@ -130,7 +130,7 @@ impl<T: Scalar> Preconditioner<T> {
             }
         };
         let prepared = prepared.map_err(|error| error.during(kind))?;
-        report.set_up = started.elapsed();
+        report.time = started.elapsed();
         Ok(Self { prepared, device: a.device().clone(), order: a.rows(), report })
     }
 

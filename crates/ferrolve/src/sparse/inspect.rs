@@ -30,7 +30,7 @@ pub struct Inspection {
     /// Every format, in the order of [`Format::all`], with its cost or why it is refused.
     pub candidates: Vec<(Format, Result<Estimate>)>,
     /// The format that [`Operator::tuned`](super::Operator::tuned) would choose.
-    pub choice: Format,
+    pub format: Format,
     /// Why.
     pub reason: Reason,
     /// As in an [operator's report](super::OperatorReport::warnings).
@@ -53,9 +53,9 @@ pub fn inspect<T: Scalar>(device: &Device, a: &SparseMatrix<T>, profile: &Profil
         let (tuned, warning) = profile.entry(&hardware);
         Ok((Selector { hardware: &hardware, tuned: &tuned }.survey(&a.csr)?, warning))
     };
-    let ((Survey { features, offers, choice: (choice, reason) }, warning), device, _) =
+    let ((Survey { features, offers, choice: (format, reason) }, warning), device, _) =
         place(device, a, None, survey).map_err(|error| error.during("inspect"))?;
     let estimate = |offer: Offer| Estimate { bytes: offer.candidate.footprint.bytes, seconds: offer.seconds };
     let candidates = offers.into_iter().map(|(format, offer)| (format, offer.map(estimate))).collect();
-    Ok(Inspection { device, features, candidates, choice, reason, warnings: warning.into_iter().collect() })
+    Ok(Inspection { device, features, candidates, format, reason, warnings: warning.into_iter().collect() })
 }

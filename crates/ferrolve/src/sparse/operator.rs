@@ -96,7 +96,7 @@ impl<T: Scalar> Operator<T> {
             reason: selection.reason,
             bytes: selection.offer.candidate.footprint.bytes,
             product_seconds: selection.offer.seconds,
-            set_up: start.elapsed(),
+            time: start.elapsed(),
             fallback,
             warnings: warning.into_iter().collect(),
         };
@@ -202,7 +202,7 @@ impl<T: Scalar> Operator<T> {
         }
         self.matrix = Arc::clone(matrix);
         let Selection { offer, reason, .. } = &self.selection;
-        (self.report.reason, self.report.set_up) = (*reason, start.elapsed());
+        (self.report.reason, self.report.time) = (*reason, start.elapsed());
         (self.report.bytes, self.report.product_seconds) = (offer.candidate.footprint.bytes, offer.seconds);
         Ok(())
     }

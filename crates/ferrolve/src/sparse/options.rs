@@ -82,7 +82,7 @@ pub struct OperatorReport {
     /// The seconds that one product should take, with its vectors on the operator's device.
     pub product_seconds: f64,
     /// From the call until the operator was ready, with any analysis, conversion, transfer and compiling.
-    pub set_up: Duration,
+    pub time: Duration,
     /// Why it is not on the GPU that [`Device::auto`](crate::Device::auto) would have liked, if so.
     pub fallback: Option<String>,
     /// What may have cost speed, such as a profile that could not be used. Its user should see these.

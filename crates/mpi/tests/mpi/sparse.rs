@@ -58,7 +58,7 @@ fn agrees_with_one_process<T: Scalar>(world: &SimpleCommunicator, device: &Devic
             let (case, is_hermitian) = (format!("{method} {} {n}", T::DTYPE), method == Method::Cg);
             let one = Operator::tuned(&Device::cpu(), &rows_of::<T>(n, 0..n, is_hermitian)).unwrap();
             let many = DistributedOperator::new(ranks, &rows_of::<T>(n, rows.clone(), is_hermitian)).unwrap();
-            assert_eq!((many.order(), many.local_rows()), (n, rows.clone()));
+            assert_eq!((many.rows(), many.local_rows()), (n, rows.clone()));
 
             let x = |rows: Range<usize>| {
                 Matrix::from_fn(rows.len(), 2, |i, j| b[(rows.start + i + j) % n]).unwrap()

@@ -128,7 +128,7 @@ class QR(_Packed):
 
     def multiply_q(self, x: Any, *, adjoint: bool = False) -> Array:
         """Q x or Qᴴ x for the square Q, which is not formed."""
-        return self._apply(applying("apply_q_adjoint" if adjoint else "apply_q"), x, self._shape[-2])
+        return self._apply(applying("multiply_q_adjoint" if adjoint else "multiply_q"), x, self._shape[-2])
 
     def solve(self, b: Any) -> Array:
         """The x that minimizes ‖b - A x‖, if the columns are independent. `lstsq` decides the rank."""

@@ -199,7 +199,7 @@ impl Device {
     /// The same, once the caller's L and U are found to give P A Q. L need not store its diagonal of ones.
     ///
     /// The fill is found afresh, since other libraries drop entries that happen to be zero. Factors on a GPU come in through
-    /// [`SparseMatrix::from_device_csr`] and [`Pivots::from_device`].
+    /// [`SparseMatrix::from_device_csr`] and [`Pivots::from_device_ptr`].
     #[doc(alias = "cusolverRfSetupHost", alias = "cusolverRfSetupDevice")]
     pub fn sparse_lu_from_factors<T: Scalar>(
         &self,

@@ -46,7 +46,7 @@ impl Pivots {
     /// # Safety
     /// `n` indices must lie at each address in memory of `device`'s GPU, and writes to them must be ordered before this
     /// call on `device`'s stream.
-    pub unsafe fn from_device<I: SparseIndex>(
+    pub unsafe fn from_device_ptr<I: SparseIndex>(
         device: &Device,
         n: usize,
         rows: *const I,

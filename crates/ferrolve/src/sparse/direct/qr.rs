@@ -198,7 +198,7 @@ impl<T: Scalar> SparseQr<T> {
     }
 
     /// The natural logarithm of |det A|, if A is square and of full rank.
-    pub fn logdet(&self) -> Option<f64> {
+    pub fn logabsdet(&self) -> Option<f64> {
         self.factors.log_magnitude().filter(|logdet| logdet.is_finite())
     }
 

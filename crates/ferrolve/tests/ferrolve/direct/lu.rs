@@ -135,7 +135,7 @@ fn gpu_pivots_come_from_device_memory() {
     let both = device.upload(&[2u32, 0, 1, 1, 2, 0].map(f32::from_bits)).unwrap();
     let address = both.view().as_ptr().cast::<i32>();
     // SAFETY: three indices lie at each address.
-    let pivots = unsafe { Pivots::from_device(&device, 3, address, address.wrapping_add(3)) }.unwrap();
+    let pivots = unsafe { Pivots::from_device_ptr(&device, 3, address, address.wrapping_add(3)) }.unwrap();
     assert_eq!((pivots.rows(), pivots.cols()), (vec![2, 0, 1], vec![1, 2, 0]));
 }
 

@@ -57,7 +57,7 @@ fn the_factors_give_the_rank_and_the_shortest_solution() -> Verdict {
     let a = Sample::whole(&[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0], [7.0, 8.0, 9.0]]);
     let analysis = Device::auto().analyze_qr(&a.put::<f64>(), &SparseQrOptions::new())?;
     let qr = analysis.factor(&a.put::<f64>())?;
-    assert!(analysis.fill().entries >= 6 && qr.rank() == 2 && qr.reveals_rank() && qr.logdet().is_none());
+    assert!(analysis.fill().entries >= 6 && qr.rank() == 2 && qr.reveals_rank() && qr.logabsdet().is_none());
     assert!(matches!(qr.report().warnings[..], [Warning::RankDeficient { rank: 2, full: 3, .. }]));
     let (r, order) = (Sample::of(&qr.r()?), qr.permutation());
     let gram = a.adjoint().times(&a.dense());

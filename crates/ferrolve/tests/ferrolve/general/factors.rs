@@ -189,11 +189,11 @@ fn check_qr<T: Scalar>(device: &Device, a: &Wide) -> Verdict {
     check_close(dtype, "Qᴴ Q", &wide::product(&wide::adjoint(&full), &full), &identity(m))?;
     ensure!((0..m.min(n)).all(|i| r[(i, i)].im == 0.0), "R's diagonal is not real");
     let c = matrices::random(dtype, m, 3, 1);
-    check_close(dtype, "Q C", &get(qr.apply_q(&put(&c)?))?, &wide::product(&full, &c))?;
+    check_close(dtype, "Q C", &get(qr.multiply_q(&put(&c)?))?, &wide::product(&full, &c))?;
     check_close(
         dtype,
         "Qᴴ C",
-        &get(qr.apply_q_adjoint(&put(&c)?))?,
+        &get(qr.multiply_q_adjoint(&put(&c)?))?,
         &wide::product(&wide::adjoint(&full), &c),
     )?;
 
@@ -262,7 +262,7 @@ fn factors_are_made_in_place_and_stay_where_they_are(device: &Device, cases: &mu
                 check_close(
                     Dtype::F64,
                     "Q Qᴴ A",
-                    &beside(&given, qr.apply_q(&qr.apply_q_adjoint(&given)?)?)?,
+                    &beside(&given, qr.multiply_q(&qr.multiply_q_adjoint(&given)?)?)?,
                     &a,
                 )?;
                 drop((lu, qr));

@@ -48,9 +48,9 @@ fn large_matrices_get_the_layout_that_their_values_allow(device: &Device, cases:
                 (Operator::with_options(device, &a, &untuned())?, inspect(device, &a, &Profile::empty())?);
             ensure!(op.format().name().contains(expected), "{op:?}");
             ensure!(
-                (found.choice, found.reason) == (op.format(), op.report().reason),
+                (found.format, found.reason) == (op.format(), op.report().reason),
                 "inspect says {}",
-                found.choice
+                found.format
             );
             multiplies_as(&op, a.triplets())
         });
