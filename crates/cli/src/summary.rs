@@ -160,9 +160,9 @@ impl Summary {
         report.schedule.iter().for_each(|schedule| self.line("schedule", schedule));
         self.field("schedule", report.schedule.map(|schedule| schedule.to_string()));
         report.refinement.iter().for_each(|refinement| self.line("refinement", refinement));
-        let refinement = report.refinement.map(
-            |Refinement { steps, factor, .. }| json!({ "steps": steps, "precision": factor.to_string() }),
-        );
+        let refinement = report
+            .refinement
+            .map(|Refinement { steps, factor, .. }| json!({ "steps": steps, "factor": factor.to_string() }));
         self.field("refinement", refinement);
         self.fallback(report.fallback.as_deref());
         self.jitter(report.jitter);

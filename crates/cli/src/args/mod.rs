@@ -347,7 +347,7 @@ pub struct Spmv {
     pub measure: bool,
     /// Choose as for this many products, which stays in CSR if converting would not pay [default: very many]
     #[arg(long, value_name = "N")]
-    pub products: Option<u64>,
+    pub expected_products: Option<u64>,
 }
 
 #[derive(Debug, Args)]

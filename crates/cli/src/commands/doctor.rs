@@ -101,7 +101,8 @@ fn add_profile(trials: &[Trial], summary: &mut Summary) {
         let basis = if has_model { "a trained model" } else { "bytes moved" };
         words.push(if is_tuned { format!("{device} is tuned") } else { format!("{device} goes by {basis}") });
         entries.push(json!({
-            "device": device.to_string(), "hardware": hardware, "model": has_model, "tuned": is_tuned, "warning": warning,
+            "device": device.to_string(), "hardware": hardware, "has_model": has_model, "is_tuned": is_tuned,
+            "warning": warning,
         }));
         is_complete &= is_tuned;
         warning.into_iter().for_each(|warning| summary.warn(warning));

@@ -69,7 +69,7 @@ fn add_features(features: &Features, summary: &mut Summary) {
             found.distinct_rows.map_or("too many for a dictionary".into(), |rows| rows.to_string()),
         );
         add(json!({
-            "diagonals": found.diagonals, "fill": found.fill, "largest_offset": reach,
+            "diagonals": found.diagonals, "diagonal_fill": found.fill, "largest_offset": reach,
             "diagonal_mean": found.mean, "diagonal_variance": found.variance, "scatter_points": found.scatter_points,
             "symmetric": found.symmetric, "distinct_rows": found.distinct_rows,
         }));
@@ -93,7 +93,7 @@ fn add_candidates(
             Err(why) => {
                 let why = why.to_string();
                 let cause = why.split_once(": ").map_or(&*why, |(_, cause)| cause);
-                (format!("refused: {cause}"), json!({ "format": format.name(), "refused": cause }))
+                (format!("refused: {cause}"), json!({ "format": format.name(), "refusal": cause }))
             }
         };
         let _ = writeln!(table, "{} {format:16} {cells}", if *format == choice { '*' } else { ' ' });

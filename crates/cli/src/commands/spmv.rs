@@ -39,7 +39,7 @@ fn options(args: &Spmv) -> Result<OperatorOptions> {
     if !args.format.eq_ignore_ascii_case("auto") {
         options = options.format(args.format.parse()?);
     }
-    Ok(args.products.into_iter().fold(options, OperatorOptions::expected_products))
+    Ok(args.expected_products.into_iter().fold(options, OperatorOptions::expected_products))
 }
 
 fn multiply<T: Scalar>(

@@ -12,7 +12,7 @@ fn refinement_is_reported() {
     let folder = Folder::new();
     let solve = |options: &str| folder.run(&format!("solve gallery:matern:200 {options}")).succeeds_quietly();
     let report = solve("--refine ALWAYS --json").json();
-    assert!(report["refinement"]["precision"] == "single" && number(&report["refinement"]["steps"]) > 0.0);
+    assert!(report["refinement"]["factor"] == "single" && number(&report["refinement"]["steps"]) > 0.0);
     assert!(number(&report["backward_error"]) < 1e-15, "{report}");
     solve("--refine always").prints("from a single-precision factor");
     assert!(solve("--refine never --json").json()["refinement"].is_null());

@@ -19,7 +19,7 @@ fn spmv_multiplies_by_the_matrix_or_its_adjoint() {
         ("", &[3.0, 3.0][..]),
         ("x.csv", &[7.0, 6.0, 16.0, 15.0]),
         ("row.csv --measure", &[7.0, 6.0]),
-        ("b.csv --adjoint --products 1", &[8.0, 66.0, 16.0]),
+        ("b.csv --adjoint --expected-products 1", &[8.0, 66.0, 16.0]),
     ] {
         folder.run(&format!("spmv wide.mtx {args} -o y.npy")).succeeds_quietly();
         assert_eq!(folder.values("y.npy"), expected, "{args}");
