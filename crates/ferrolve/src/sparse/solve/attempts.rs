@@ -148,7 +148,8 @@ impl<'a> Attempts<'a> {
             {
                 let earlier =
                     failed.iter().map(|reason| format!("; before that, {reason}")).collect::<String>();
-                return Err(Error::new(failure.kind(), format!("{failure}{earlier}")));
+                let error = Error::new(failure.kind(), format!("{failure}{earlier}"));
+                return Err(failure.pivot().into_iter().fold(error, Error::at_pivot));
             }
             let with = kind.map_or("no preconditioner".into(), |kind| kind.to_string());
             let cause = self.stop.get().map_or_else(|| failure.to_string(), |stop| stop.to_string());

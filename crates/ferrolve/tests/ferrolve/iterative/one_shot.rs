@@ -71,7 +71,9 @@ fn a_preconditioner_that_fails_is_replaced(device: &Device, cases: &mut Cases) {
     });
     cases.check("unless it was named", || {
         let named = by(Method::Gmres).preconditioner(Some(Preconditioning::Ilu));
-        refused(solve(device, &a, &b, &named), ErrorKind::Singular, "pivot 1").map(drop)
+        let error = refused(solve(device, &a, &b, &named), ErrorKind::Singular, "pivot 1")?;
+        ensure!(error.pivot() == Some(1), "{error:?}");
+        Ok(())
     });
 }
 
