@@ -2,23 +2,13 @@
 
 use std::{ptr, thread};
 
-use ferrolve::{
-    Cholesky, CholeskyBatch, CholeskyOptions, Device, Dtype, Environment, Error, ErrorKind, Matrix,
-    MatrixMut, MatrixRef, PendingCholesky, Solution, Workspace,
-};
+use ferrolve::{CholeskyOptions, Device, Dtype, Environment, ErrorKind, MatrixRef, Workspace};
 use ferrolve_testkit::matrices::{self, Family};
 use ferrolve_testkit::{Cases, Verdict, ensure, ratios};
 
 use super::support::{Autoregression, Devices, Residence, assert_invalid, refused, widen};
 
 on_devices!(Devices; cpu, auto, gpu; [threads_share_a_device_and_a_factor, it_works_after_a_job_too_large]);
-
-const _: () = {
-    const fn crosses_threads<T: Send + Sync>() {}
-    crosses_threads::<(Device, Workspace, Error, Solution<f32>)>();
-    crosses_threads::<(Matrix<f32>, MatrixRef<'_, f32>, MatrixMut<'_, f32>)>();
-    crosses_threads::<(Cholesky<'_, f32>, CholeskyBatch<'_, f32>, PendingCholesky<'_, '_, f32>)>();
-};
 
 #[test]
 fn devices_are_opened_by_name() {

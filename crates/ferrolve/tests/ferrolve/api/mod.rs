@@ -9,3 +9,4 @@ mod interop;
 mod matrix;
 mod options;
 pub mod support;
+mod traits;
