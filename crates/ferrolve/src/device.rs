@@ -120,6 +120,20 @@ impl Device {
     /// `cudaStreamLegacy` is the default stream, as null is. `cudaStreamPerThread` is refused, because work
     /// from different threads would not be ordered.
     ///
+    /// ```no_run
+    /// use ferrolve::{Device, MatrixMut, Workspace};
+    ///
+    /// # let (stream, scratch, entries) = (std::ptr::null_mut(), std::ptr::null_mut(), std::ptr::null_mut::<f64>());
+    /// # let (n, bytes) = (0, 0);
+    /// // SAFETY: the stream, the n x n entries and the scratch bytes are of GPU 0, and outlive this work.
+    /// let device = unsafe { Device::cuda(0)?.on_stream(stream) }?;
+    /// let a = unsafe { MatrixMut::from_device_ptr(&device, entries, (n, n), (1, n as isize)) }?;
+    /// let mut workspace = unsafe { Workspace::from_device_ptr(&device, scratch, bytes) }?;
+    /// let pending = device.cholesky_in_place(a, &Default::default(), Some(&mut workspace))?;
+    /// println!("{}", pending.finish()?.logdet()?);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
+    ///
     /// # Safety
     /// `stream` must be a `cudaStream_t` of this GPU's primary context. It must outlive the device, and
     /// every matrix, factor and workspace that is made with it.
@@ -150,6 +164,17 @@ impl Device {
 
     /// A copy of a matrix in this device's memory. For [`auto`](Self::auto) that is the first GPU's, if
     /// there is one.
+    ///
+    /// ```
+    /// let device = ferrolve::Device::auto();
+    /// let a = device.upload(&[[4.0, 2.0], [2.0, 10.0]])?;
+    /// let x = device.cholesky(&a)?.solve(&device.upload(&[8.0, 22.0])?)?; // on a GPU, only queued
+    /// device.synchronize()?;
+    /// assert_eq!(x.to_vec()?, [1.0, 2.0]);
+    /// drop((a, x));
+    /// device.release_memory()?;
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn upload<'a, T: Scalar>(&self, matrix: impl Into<MatrixRef<'a, T>>) -> Result<Matrix<T>> {
         fn upload<K: Home, T: Scalar>(kernels: &K, matrix: MatrixRef<'_, T>) -> Result<Matrix<T>> {
             kernels.working_copy(matrix, Part::All).map(K::own)
@@ -159,11 +184,15 @@ impl Device {
     }
 
     /// Waits for the work that is queued on this device's stream.
+    ///
+    /// [`upload`](Self::upload) has an example.
     pub fn synchronize(&self) -> Result<()> {
         self.memory().gpu().map_or(Ok(()), |gpu| gpu.synchronize())
     }
 
     /// Hands cached GPU memory back to the driver. Up to an eighth of the GPU's is kept for reuse.
+    ///
+    /// [`upload`](Self::upload) has an example.
     pub fn release_memory(&self) -> Result<()> {
         self.memory().gpu().map_or(Ok(()), |gpu| gpu.release_memory())
     }

@@ -37,6 +37,16 @@ impl Source {
 
     /// The same, but a 3-D `.npy` array is read too: shape `(count, rows, cols)`, in C or Fortran order, gives the
     /// items stacked in a matrix of `count * rows` rows, as a [batch](crate::CholeskyBatch) has them.
+    ///
+    /// ```
+    /// use ferrolve::io::{self, Source};
+    ///
+    /// let path = std::env::temp_dir().join(format!("batch-{}.npy", std::process::id()));
+    /// io::write_batch(&path, &[[1.0, 2.0], [3.0, 4.0]], [2, 1, 2])?;
+    /// assert_eq!(Source::open_batch(&path)?.batch_shape(), Some([2, 1, 2]));
+    /// # std::fs::remove_file(path).unwrap();
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn open_batch(name: impl AsRef<Path>) -> Result<Self> {
         ferrolve_io::Source::open_batch(name).map(Self)
     }
@@ -218,6 +228,14 @@ pub fn write_sparse<T: Scalar>(path: impl AsRef<Path>, matrix: &SparseMatrix<T>)
 }
 
 /// Writes a factor to an `.npz` file for `numpy.load`, with the entries `L`, `method` and `ferrolve_format`.
+///
+/// ```
+/// let path = std::env::temp_dir().join(format!("factor-{}.npz", std::process::id()));
+/// ferrolve::io::check_factor_output(&path)?; // before the long work
+/// ferrolve::io::write_cholesky(&path, &ferrolve::Device::auto().cholesky(&[[4.0, 2.0], [2.0, 10.0]])?)?;
+/// # std::fs::remove_file(path).unwrap();
+/// # Ok::<(), ferrolve::Error>(())
+/// ```
 pub fn write_cholesky<T: Scalar>(path: impl AsRef<Path>, factor: &Cholesky<'_, T>) -> Result<()> {
     on_host(factor.lower(), |l| {
         ferrolve_io::write_arrays(path, "cholesky", &[("L", Array::Triangular(l, Triangle::Lower))])
@@ -241,17 +259,17 @@ fn write_factors<T: Scalar>(
     })
 }
 
-/// The same with `L`, `U` and `perm`, for which `A[perm]` is L U.
+/// As [`write_cholesky`], with `L`, `U` and `perm`, for which `A[perm]` is L U.
 pub fn write_lu<T: Scalar>(path: impl AsRef<Path>, lu: &Lu<'_, T>) -> Result<()> {
     write_factors(path.as_ref(), "lu", [("L", lu.l()?), ("U", lu.u()?)], Some(lu.permutation()))
 }
 
-/// The same with `L`, `D` and `perm`, for which `A[perm][:, perm]` is L D Lᴴ, or L D Lᵀ.
+/// As [`write_cholesky`], with `L`, `D` and `perm`, for which `A[perm][:, perm]` is L D Lᴴ, or L D Lᵀ.
 pub fn write_ldl<T: Scalar>(path: impl AsRef<Path>, ldl: &Ldl<'_, T>) -> Result<()> {
     write_factors(path.as_ref(), "ldl", [("L", ldl.l()?), ("D", ldl.d()?)], Some(ldl.permutation()))
 }
 
-/// The same with the thin `Q` and `R`.
+/// As [`write_cholesky`], with the thin `Q` and `R`.
 pub fn write_qr<T: Scalar>(path: impl AsRef<Path>, qr: &Qr<'_, T>) -> Result<()> {
     write_factors(path.as_ref(), "qr", [("Q", qr.q()?), ("R", qr.r()?)], None)
 }
@@ -280,20 +298,22 @@ pub fn write_sparse_cholesky<T: Scalar>(path: impl AsRef<Path>, factor: &SparseC
     )
 }
 
-/// The same with L, U, `perm` and `col_perm`, for which `A[perm][:, col_perm]` is L U.
+/// As [`write_sparse_cholesky`], with L, U, `perm` and `col_perm`, for which `A[perm][:, col_perm]` is L U.
 pub fn write_sparse_lu<T: Scalar>(path: impl AsRef<Path>, lu: &SparseLu<T>) -> Result<()> {
     let ((l, u), pivots) = (lu.factors()?, lu.pivots());
     let orders = [("perm", pivots.rows()), ("col_perm", pivots.cols())];
     write_sparse_factors(path.as_ref(), "sparse-lu", &[("L", l), ("U", u)], &orders)
 }
 
-/// The same with R and `col_perm`, for which `A[:, col_perm]` is Q R. Q, which is seldom sparse, is left out.
+/// As [`write_sparse_cholesky`], with R and `col_perm`, for which `A[:, col_perm]` is Q R.
+/// Q, which is seldom sparse, is left out.
 pub fn write_sparse_qr<T: Scalar>(path: impl AsRef<Path>, qr: &SparseQr<T>) -> Result<()> {
     write_sparse_factors(path.as_ref(), "sparse-qr", &[("R", qr.r()?)], &[("col_perm", qr.permutation())])
 }
 
 /// Writes the stacked [factors of a batch](crate::CholeskyBatch::l) as the `L` of a Cholesky factor's file, in an
 /// array of this shape, such as `[count, n, n]`.
+#[doc(hidden)]
 pub fn write_cholesky_batch<T: Scalar>(path: impl AsRef<Path>, l: &Matrix<T>, shape: &[usize]) -> Result<()> {
     on_host(l.view(), |l| ferrolve_io::write_arrays(path, "cholesky", &[("L", Array::Shaped(l, shape))]))
 }
@@ -306,7 +326,7 @@ pub fn check_output(path: impl AsRef<Path>) -> Result<()> {
 #[doc(hidden)]
 pub use ferrolve_io::{check_bytes_output, write_bytes};
 
-/// The same for a factor.
+/// As [`check_output`], for a factor's file.
 pub fn check_factor_output(path: impl AsRef<Path>) -> Result<()> {
     ferrolve_io::check_arrays_output(path)
 }

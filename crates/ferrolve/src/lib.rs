@@ -16,12 +16,15 @@
 //! methods of a factor such as [`Cholesky`] are lean: on a GPU they only queue work.
 //!
 //! Matrices go in as anything that converts to a [`MatrixRef`]: a [`Matrix`], a slice, an array of rows, a
-//! faer matrix, or borrowed device memory. None of these conversions copies. Results come back where the
+//! faer 0.24 matrix, or borrowed device memory. None of these conversions copies. Results come back where the
 //! input was, on the host or on the device.
 //!
 //! A [`SparseMatrix`] becomes an [`Operator`], which picks the fastest way to multiply by it.
 //! [`Device::sparse_solve`] solves with one, the [`sparse`] module has its factors, and [`iterative`] has CG,
 //! BiCGStab, GMRES and their preconditioners.
+//!
+//! A method such as [`Device::lu`] has a twin, [`lu_with`](Device::lu_with), that takes options. Every failure is an
+//! [`Error`], with a [kind](ErrorKind) to match on. Items that this documentation hides are no part of the API.
 
 mod cholesky;
 #[doc(hidden)]

@@ -9,6 +9,8 @@ use crate::{Device, Matrix, MatrixMut, Order, Result};
 
 /// Scratch memory on a GPU, lent to in-place operations so that they allocate nothing. The CPU needs
 /// none, and ignores it.
+///
+/// [`Device::cholesky_in_place`] has an example.
 #[derive(Debug)]
 pub struct Workspace(Memory);
 
@@ -33,6 +35,8 @@ impl Workspace {
     }
 
     /// Borrows `bytes` of GPU memory at an address that is a multiple of 8.
+    ///
+    /// [`Device::on_stream`] has an example.
     ///
     /// # Safety
     /// The memory must be of `device`'s GPU, and be left alone until the workspace has dropped and the

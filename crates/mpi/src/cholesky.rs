@@ -36,6 +36,18 @@ impl<T: Scalar> DistributedMatrix<'_, T> {
     ///
     /// It takes no more memory than [factoring](Self::cholesky_in_place), since the upper triangle keeps A for the checks. Of the
     /// options, the triangle and jitter count. The precision is always full, and there is no refinement.
+    ///
+    /// ```
+    /// # use ferrolve_mpi::{DistributedMatrix, Ranks, mpi};
+    /// # let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
+    /// # let ranks = Ranks::new(&universe.world(), &ferrolve::Device::cpu())?;
+    /// let source = ranks.agree(ferrolve::io::Source::open("gallery:matern:50"))?;
+    /// let mut a = DistributedMatrix::<f64>::read(&ranks, source, 16)?;
+    /// let mut x = DistributedMatrix::from_fn(&ranks, (50, 1), 16, |_, _| 1.0)?;
+    /// let (report, _factor) = a.solve_checked(&mut x, &Default::default())?;
+    /// assert!(report.backward_error.unwrap() < 1e-14);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     #[doc(alias = "pdposv")]
     pub fn solve_checked(
         &mut self,

@@ -83,6 +83,20 @@ impl<'a, T: Scalar> DistributedMatrix<'a, T> {
     }
 
     /// The matrix whose local parts you have, with no copy. Each must be on its rank's device, in any layout.
+    ///
+    /// ```
+    /// # use ferrolve_mpi::{DistributedMatrix, Ranks, mpi};
+    /// # let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
+    /// use mpi::traits::Communicator;
+    ///
+    /// // On a grid of one row, with blocks of one entry, each rank has one column.
+    /// let (world, cpu) = (universe.world(), ferrolve::Device::cpu());
+    /// let ranks = Ranks::with_grid(&world, &cpu, (1, world.size() as usize))?;
+    /// let mut column = vec![ranks.rank() as f64; 3];
+    /// let a = DistributedMatrix::from_local(&ranks, (3, ranks.size()), 1, &mut column)?;
+    /// assert_eq!(a.gather()?.is_some(), ranks.rank() == 0);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     #[doc(alias = "descinit")]
     pub fn from_local(
         ranks: &'a Ranks,

@@ -61,6 +61,18 @@ pub struct DistributedOperator<'a, T: Scalar> {
 
 impl<'a, T: Scalar> DistributedOperator<'a, T> {
     /// From each rank's rows, which follow those of the rank before, and have all the columns. A rank may have none.
+    ///
+    /// ```
+    /// # use ferrolve_mpi::{DistributedOperator, Ranks, mpi};
+    /// # let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled).unwrap();
+    /// # let ranks = Ranks::new(&universe.world(), &ferrolve::Device::cpu())?;
+    /// let own = ranks.even_rows(100);
+    /// let diagonal = own.clone().enumerate().map(|(local, row)| (local, row, 2.0));
+    /// let rows = ranks.agree(ferrolve::SparseMatrix::from_triplets((own.len(), 100), diagonal))?;
+    /// let solution = DistributedOperator::new(&ranks, &rows)?.solve(&vec![2.0; own.len()], &Default::default())?;
+    /// assert!(solution.report.backward_error.unwrap() < 1e-14);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn new(ranks: &'a Ranks, rows: &SparseMatrix<T>) -> Result<Self> {
         Self::with_options(ranks, rows, &OperatorOptions::new())
     }

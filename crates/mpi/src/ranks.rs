@@ -12,6 +12,8 @@ use crate::network::{Link, Network};
 /// The ranks of a communicator, arranged in a grid, and this one's device.
 ///
 /// It works on a duplicate of the communicator, so its messages never meet yours.
+///
+/// The [crate's page](crate) has an example.
 pub struct Ranks {
     pub(crate) grid: Grid,
     device: Device,
@@ -43,6 +45,8 @@ impl Ranks {
     }
 
     /// On a grid of these rows and columns. Ranks fill it row by row, as with BLACS's order `R`.
+    ///
+    /// [`DistributedMatrix::from_local`](crate::DistributedMatrix::from_local) has an example.
     #[doc(alias = "blacs_gridinit")]
     pub fn with_grid(
         communicator: &impl Communicator,

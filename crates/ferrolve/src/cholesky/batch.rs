@@ -312,6 +312,8 @@ impl<T: Scalar> Queued<T> {
 
 impl Device {
     /// Factors each item of a [batch](CholeskyBatch) from its lower triangle. On a GPU this only queues work.
+    ///
+    /// [`CholeskyBatch`] has an example.
     #[doc(alias = "potrfBatched")]
     pub fn cholesky_batch<'a, T: Scalar>(
         &self,
@@ -321,6 +323,15 @@ impl Device {
     }
 
     /// [`cholesky_batch`](Self::cholesky_batch), with options.
+    ///
+    /// ```
+    /// use ferrolve::{BatchOptions, Device, Triangle};
+    ///
+    /// let options = BatchOptions::new().triangle(Triangle::Upper);
+    /// let batch = Device::auto().cholesky_batch_with(&[[4.0, 2.0], [0.0, 10.0]], &options)?;
+    /// assert_eq!(batch.l()?.get(1, 0)?, 1.0);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn cholesky_batch_with<'a, T: Scalar>(
         &self,
         a: impl Into<MatrixRef<'a, T>>,

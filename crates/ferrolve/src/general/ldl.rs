@@ -143,12 +143,21 @@ fn factor<K: Home, T: Scalar>(
 impl Device {
     /// Factors a symmetric or Hermitian matrix that need not be definite, from its lower triangle. A NaN, an
     /// infinity or a zero pivot is an error.
+    ///
+    /// [`Ldl`] has an example.
     #[doc(alias = "sytrf", alias = "hetrf")]
     pub fn ldl<'a, T: Scalar>(&self, a: impl Into<MatrixRef<'a, T>>) -> Result<Ldl<'static, T>> {
         self.ldl_with(a, &LdlOptions::new())
     }
 
     /// [`ldl`](Self::ldl), with options.
+    ///
+    /// ```
+    /// let options = ferrolve::LdlOptions::new().triangle(ferrolve::Triangle::Upper);
+    /// let ldl = ferrolve::Device::auto().ldl_with(&[[1.0, 2.0], [0.0, 1.0]], &options)?;
+    /// assert_eq!(ldl.inertia().map(|inertia| inertia.negative), Some(1));
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn ldl_with<'a, T: Scalar>(
         &self,
         a: impl Into<MatrixRef<'a, T>>,

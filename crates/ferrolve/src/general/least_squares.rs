@@ -223,6 +223,8 @@ impl<T: Scalar> Problem<'_, T> {
 impl Device {
     /// Finds the X that minimizes ‖B − A X‖, for a matrix of any shape, and checks it. The rank is decided after
     /// scaling the columns. If it is not full, the report warns, and X is the solution of least norm.
+    ///
+    /// [`LeastSquares`] has an example.
     #[doc(alias = "lstsq", alias = "gels", alias = "gelsd")]
     pub fn least_squares<'a, 'b, T: Scalar>(
         &self,

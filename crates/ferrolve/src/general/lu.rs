@@ -87,12 +87,21 @@ fn overwrite<'a, K: Home, T: Scalar>(
 
 impl Device {
     /// Factors a matrix, with partial pivoting. A NaN, an infinity or a zero pivot is an error.
+    ///
+    /// [`Lu`] has an example.
     #[doc(alias = "getrf")]
     pub fn lu<'a, T: Scalar>(&self, a: impl Into<MatrixRef<'a, T>>) -> Result<Lu<'static, T>> {
         self.lu_with(a, &LuOptions::new())
     }
 
     /// [`lu`](Self::lu), with options.
+    ///
+    /// ```
+    /// let options = ferrolve::LuOptions::new().checked();
+    /// let lu = ferrolve::Device::auto().lu_with(&[[0.0, 1.0], [2.0, 4.0]], &options)?;
+    /// assert!(lu.report().condition.is_some() && lu.report().warnings.is_empty());
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn lu_with<'a, T: Scalar>(
         &self,
         a: impl Into<MatrixRef<'a, T>>,

@@ -103,12 +103,21 @@ fn triangle<K: Home, T: Scalar>(kernels: &K, a: MatrixRef<'_, T>) -> Result<Matr
 
 impl Device {
     /// Factors any matrix by Householder reflections. A NaN or an infinity is an error.
+    ///
+    /// [`Qr`] has an example.
     #[doc(alias = "geqrf")]
     pub fn qr<'a, T: Scalar>(&self, a: impl Into<MatrixRef<'a, T>>) -> Result<Qr<'static, T>> {
         self.qr_with(a, &QrOptions::new())
     }
 
     /// [`qr`](Self::qr), with options.
+    ///
+    /// ```
+    /// let options = ferrolve::QrOptions::new().checked();
+    /// let qr = ferrolve::Device::auto().qr_with(&[[1.0, 1.0], [0.0, 1e-20]], &options)?;
+    /// assert!(!qr.report().warnings.is_empty()); // the columns are nearly dependent
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn qr_with<'a, T: Scalar>(
         &self,
         a: impl Into<MatrixRef<'a, T>>,

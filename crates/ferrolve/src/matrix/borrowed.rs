@@ -36,6 +36,17 @@ pub(crate) enum Exclusive<'a, T> {
 pub struct MatrixRef<'a, T>(pub(crate) Shared<'a, T>);
 
 /// An exclusive view of a matrix on the host or on a GPU, with any strides.
+///
+/// ```
+/// use ferrolve::{MatrixMut, Order};
+///
+/// let mut values = [0.0; 4];
+/// let a = MatrixMut::from_slice(&mut values, 2, 2, Order::RowMajor)?;
+/// assert_eq!((a.rows(), a.cols()), (2, 2));
+/// a.block(0..2, 1..2)?.copy_from(&[1.0, 2.0])?;
+/// assert_eq!(values, [0.0, 1.0, 0.0, 2.0]);
+/// # Ok::<(), ferrolve::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct MatrixMut<'a, T>(pub(crate) Exclusive<'a, T>);
 
@@ -83,6 +94,8 @@ impl<'a, T: Scalar> MatrixRef<'a, T> {
     }
 
     /// Borrows GPU memory, with strides in elements as for [`from_strided`](Self::from_strided).
+    ///
+    /// [`Device::on_stream`] has an example.
     ///
     /// # Safety
     /// Every entry must lie in memory of `device`'s GPU. Writes to it must be ordered before, and its
@@ -202,6 +215,8 @@ impl<'a, T: Scalar> MatrixMut<'a, T> {
 
     /// Borrows GPU memory, with strides in elements as for [`from_strided`](Self::from_strided).
     ///
+    /// [`Device::on_stream`] has an example.
+    ///
     /// # Safety
     /// Every entry must lie in memory of `device`'s GPU. Any other use of it must be ordered before or
     /// after the work that is queued through this view on `device`'s stream.
@@ -230,6 +245,16 @@ impl<'a, T: Scalar> MatrixMut<'a, T> {
             Exclusive::Host(view) => Shared::Host(view.into_view()),
             Exclusive::Cuda(gpu, view) => Shared::Cuda(gpu, view.into_view()),
         })
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.view().rows()
+    }
+
+    /// The number of columns.
+    pub fn cols(&self) -> usize {
+        self.view().cols()
     }
 
     /// The same view, for a shorter time.

@@ -21,6 +21,8 @@ pub(crate) enum Storage<T> {
 /// let a = Matrix::from_vec(vec![1.0, 2.0, 3.0, 4.0], 2, 2, Order::RowMajor)?;
 /// assert_eq!(a.get(0, 1)?, 2.0);
 /// assert_eq!(a.to_vec()?, [1.0, 3.0, 2.0, 4.0]);
+/// assert_eq!(Matrix::from_fn(2, 2, |i, j| (2 * i + j + 1) as f64)?.to_vec()?, a.to_vec()?);
+/// assert_eq!(Matrix::<f64>::zeros(2, 1)?.to_vec()?, [0.0; 2]);
 /// # Ok::<(), ferrolve::Error>(())
 /// ```
 #[derive(Debug)]

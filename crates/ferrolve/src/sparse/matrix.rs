@@ -53,6 +53,19 @@ impl<T: Scalar> SparseMatrix<T> {
     /// Downloads CSR arrays from a GPU, and treats them as [`from_csr`](Self::from_csr) does. It waits for
     /// `device`'s stream. [`Device::auto`] keeps the operators of this matrix on that GPU and stream.
     ///
+    /// ```no_run
+    /// use ferrolve::{Device, SparseMatrix, sparse::Pivots};
+    ///
+    /// # let (n, nnz, values) = (0, 0, std::ptr::null::<f64>());
+    /// # let [offsets, columns, p, q] = [std::ptr::null::<i32>(); 4];
+    /// let device = Device::cuda(0)?;
+    /// // SAFETY: the arrays are of GPU 0, have these lengths, and were written on its default stream.
+    /// let a = unsafe { SparseMatrix::from_device_csr(&device, (n, n), nnz, offsets, columns, values) }?;
+    /// let pivots = unsafe { Pivots::from_device_ptr(&device, n, p, q) }?;
+    /// let lu = device.sparse_lu_from_pivots(&a, &pivots, &Default::default())?;
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
+    ///
     /// # Safety
     /// `shape.0 + 1` offsets, `nnz` columns and `nnz` values must lie at these addresses in memory of
     /// `device`'s GPU, and writes to them must be ordered before this call on `device`'s stream.

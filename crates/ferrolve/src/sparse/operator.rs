@@ -66,6 +66,8 @@ impl<T: Scalar> Operator<T> {
     }
 
     /// The same, with a say in the choice.
+    ///
+    /// [`OperatorOptions`] has an example.
     pub fn with_options(device: &Device, a: &SparseMatrix<T>, options: &OperatorOptions) -> Result<Self> {
         Self::set_up(device, a, options).map_err(|error| error.during("operator"))
     }

@@ -100,12 +100,20 @@ fn decompose<K: Home, T: Scalar>(
 impl Device {
     /// Finds all eigenvalues and eigenvectors of a symmetric or Hermitian matrix, from its lower triangle. A NaN or an
     /// infinity there is an error.
+    ///
+    /// [`Eigh`] has an example.
     #[doc(alias = "syevd", alias = "heevd")]
     pub fn eigh<'a, T: Scalar>(&self, a: impl Into<MatrixRef<'a, T>>) -> Result<Eigh<T>> {
         self.eigh_with(a, &EighOptions::new())
     }
 
     /// The eigenvalues alone, ascending.
+    ///
+    /// ```
+    /// let values: Vec<f64> = ferrolve::Device::auto().eigvalsh(&[[2.0f64, 1.0], [1.0, 2.0]])?;
+    /// assert!((values[0] - 1.0).abs() < 1e-14 && (values[1] - 3.0).abs() < 1e-14);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     #[doc(alias = "eigenvalues")]
     pub fn eigvalsh<'a, T: Scalar>(&self, a: impl Into<MatrixRef<'a, T>>) -> Result<Vec<T::Real>> {
         Ok(self.eigh_with(a, &EighOptions::new().values_only())?.values)

@@ -7,6 +7,15 @@ use ferrolve_dense::eigen::{Subset, Wanted};
 use crate::{Error, Result, Triangle};
 
 /// When Jacobi's method stops.
+///
+/// ```
+/// use ferrolve::{Device, EighOptions, JacobiOptions};
+///
+/// let options = EighOptions::new().jacobi(JacobiOptions::new().tolerance(1e-6).max_sweeps(10));
+/// let found = Device::auto().eigh_with(&[[2.0, 1.0], [1.0, 2.0]], &options)?;
+/// assert!(found.convergence.unwrap().residual <= 1e-6);
+/// # Ok::<(), ferrolve::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct JacobiOptions {

@@ -82,18 +82,33 @@ fn decompose<K: Home, T: Scalar>(kernels: &K, a: MatrixRef<'_, T>, options: &Svd
 
 impl Device {
     /// Finds the thin SVD of a matrix of any shape. A NaN or an infinity is an error.
+    ///
+    /// [`Svd`] has an example.
     #[doc(alias = "gesvd", alias = "gesvdp", alias = "gesdd")]
     pub fn svd<'a, T: Scalar>(&self, a: impl Into<MatrixRef<'a, T>>) -> Result<Svd<T>> {
         self.svd_with(a, &SvdOptions::new())
     }
 
     /// The singular values alone, largest first.
+    ///
+    /// ```
+    /// let values: Vec<f64> = ferrolve::Device::auto().singular_values(&[[3.0f64], [4.0]])?;
+    /// assert!((values[0] - 5.0).abs() < 1e-14);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     #[doc(alias = "svdvals")]
     pub fn singular_values<'a, T: Scalar>(&self, a: impl Into<MatrixRef<'a, T>>) -> Result<Vec<T::Real>> {
         Ok(self.svd_with(a, &SvdOptions::new().values_only())?.values)
     }
 
     /// [`svd`](Self::svd), with options.
+    ///
+    /// ```
+    /// let options = ferrolve::SvdOptions::new().full().checked();
+    /// let found = ferrolve::Device::auto().svd_with(&[[3.0], [4.0]], &options)?;
+    /// assert!(found.u.cols() == 2 && found.report.backward_error.unwrap() < 1e-14);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn svd_with<'a, T: Scalar>(
         &self,
         a: impl Into<MatrixRef<'a, T>>,

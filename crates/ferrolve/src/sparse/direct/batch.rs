@@ -78,6 +78,8 @@ impl<T: Scalar> SparseLu<T> {
     /// Factors each column of `values`, which is in the order of the analyzed matrix's stored entries, with these pivots.
     ///
     /// The batch goes where these factors are, which `auto` chose for one matrix. For a large batch, name the GPU.
+    ///
+    /// [`SparseLuBatch`] has an example.
     pub fn refactor_batch<'v>(&self, values: impl Into<MatrixRef<'v, T>>) -> Result<SparseLuBatch<T>> {
         let values = values.into();
         let fetched = self.site.fetch(values)?;

@@ -130,6 +130,8 @@ impl Debug for CholeskyAnalysis {
 
 impl Device {
     /// Orders a sparse positive definite matrix, on the host, and finds the size of its factor. No value is read.
+    ///
+    /// [`CholeskyAnalysis`] has an example.
     pub fn analyze_cholesky<T: Scalar>(
         &self,
         a: &SparseMatrix<T>,
@@ -142,12 +144,23 @@ impl Device {
     /// Analyzes and factors a sparse positive definite matrix, of which either triangle or both are stored.
     ///
     /// If it is not positive definite, [`Error::pivot`](crate::Error::pivot) is the row of A at which that showed.
+    ///
+    /// [`SparseCholesky`] has an example.
     #[doc(alias = "csrchol", alias = "cholmod")]
     pub fn sparse_cholesky<T: Scalar>(&self, a: &SparseMatrix<T>) -> Result<SparseCholesky<T>> {
         self.sparse_cholesky_with(a, &SparseCholeskyOptions::new())
     }
 
     /// [`sparse_cholesky`](Self::sparse_cholesky), with options.
+    ///
+    /// ```
+    /// use ferrolve::sparse::{Ordering, SparseCholeskyOptions};
+    ///
+    /// let a = ferrolve::SparseMatrix::from_triplets((2, 2), [(0, 0, 4.0), (1, 0, 2.0), (1, 1, 10.0)])?;
+    /// let options = SparseCholeskyOptions::new().ordering(Ordering::Natural);
+    /// assert_eq!(ferrolve::Device::auto().sparse_cholesky_with(&a, &options)?.l()?.values(), [2.0, 1.0, 3.0]);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn sparse_cholesky_with<T: Scalar>(
         &self,
         a: &SparseMatrix<T>,

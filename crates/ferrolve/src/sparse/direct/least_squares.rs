@@ -92,6 +92,14 @@ impl Device {
     }
 
     /// [`sparse_least_squares`](Self::sparse_least_squares), with options.
+    ///
+    /// ```
+    /// let a = ferrolve::SparseMatrix::from_triplets((2, 1), [(0, 0, 1.0f64), (1, 0, 1.0)])?;
+    /// let options = ferrolve::sparse::SparseLeastSquaresOptions::new().weights(&[3.0, 1.0]);
+    /// let mean = ferrolve::Device::auto().sparse_least_squares_with(&a, &[1.0, 5.0], &options)?;
+    /// assert!((mean.x.get(0, 0)? - 2.0).abs() < 1e-14);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn sparse_least_squares_with<'b, T: Scalar>(
         &self,
         a: &SparseMatrix<T>,

@@ -137,6 +137,14 @@ fn check_order(what: &str, order: usize, n: usize) -> Result<()> {
 impl Device {
     /// Plans the pivots of a square sparse matrix, on the host. The values are read, to put large ones on the diagonal. If
     /// the nonzeros cannot fill a diagonal, the matrix is refused as singular.
+    ///
+    /// ```
+    /// let a = ferrolve::SparseMatrix::from_triplets((2, 2), [(0, 1, 2.0), (1, 0, 4.0)])?;
+    /// let analysis = ferrolve::Device::auto().analyze_lu(&a, &Default::default())?;
+    /// println!("the factors will take {} bytes", analysis.fill().bytes);
+    /// assert_eq!(analysis.factor(&a)?.solve(&[4.0, 4.0])?.to_vec()?, [1.0, 2.0]);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn analyze_lu<T: Scalar>(
         &self,
         a: &SparseMatrix<T>,
@@ -148,12 +156,21 @@ impl Device {
     /// Analyzes and factors a square sparse matrix, with scaling and pivoting. The host chooses the pivots.
     ///
     /// If it is singular, [`Error::pivot`] is the column of A that was left with no pivot.
+    ///
+    /// [`SparseLu`] has an example.
     #[doc(alias = "csrlu", alias = "klu", alias = "splu")]
     pub fn sparse_lu<T: Scalar>(&self, a: &SparseMatrix<T>) -> Result<SparseLu<T>> {
         self.sparse_lu_with(a, &SparseLuOptions::new())
     }
 
     /// [`sparse_lu`](Self::sparse_lu), with options.
+    ///
+    /// ```
+    /// let a = ferrolve::SparseMatrix::from_triplets((2, 2), [(0, 0, 2.0), (0, 1, 1.0), (1, 1, 4.0)])?;
+    /// let options = ferrolve::sparse::SparseLuOptions::new().keep_pivots().checked();
+    /// assert!(ferrolve::Device::auto().sparse_lu_with(&a, &options)?.report().condition.is_some());
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn sparse_lu_with<T: Scalar>(
         &self,
         a: &SparseMatrix<T>,
@@ -166,6 +183,8 @@ impl Device {
     }
 
     /// Factors with the caller's pivots. They are watched, and replaced or refused, as in [`SparseLu::refactor`].
+    ///
+    /// [`Pivots`] has an example.
     pub fn sparse_lu_from_pivots<T: Scalar>(
         &self,
         a: &SparseMatrix<T>,
@@ -200,6 +219,8 @@ impl Device {
     ///
     /// The fill is found afresh, since other libraries drop entries that happen to be zero. Factors on a GPU come in through
     /// [`SparseMatrix::from_device_csr`] and [`Pivots::from_device_ptr`].
+    ///
+    /// [`Pivots`] has an example.
     #[doc(alias = "cusolverRfSetupHost", alias = "cusolverRfSetupDevice")]
     pub fn sparse_lu_from_factors<T: Scalar>(
         &self,

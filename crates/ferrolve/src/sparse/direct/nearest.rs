@@ -148,6 +148,13 @@ impl Device {
     }
 
     /// [`eigenpair_near`](Self::eigenpair_near), with options.
+    ///
+    /// ```
+    /// let a = ferrolve::SparseMatrix::from_triplets((2, 2), [(0, 0, 1.0f64), (1, 1, 5.0)])?;
+    /// let options = ferrolve::sparse::EigenpairOptions::new().tolerance(1e-6).max_iterations(50);
+    /// assert!((ferrolve::Device::auto().eigenpair_near_with(&a, 4.0, &options)?.value - 5.0).abs() < 1e-5);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn eigenpair_near_with<T: Scalar>(
         &self,
         a: &SparseMatrix<T>,

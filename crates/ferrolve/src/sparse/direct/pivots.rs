@@ -8,6 +8,17 @@ use crate::sparse::import::download_indices;
 use crate::{Device, Error, Result};
 
 /// P and Q in P A Q = L U: the row and the column of A that each row and column of the factors is, counted from 0.
+///
+/// ```
+/// use ferrolve::{Device, SparseMatrix, sparse::Pivots};
+///
+/// let a = SparseMatrix::from_triplets((2, 2), [(0, 1, 2.0), (1, 0, 4.0)])?;
+/// let (device, pivots) = (Device::auto(), Pivots::new(&[1, 0], &[0, 1])?);
+/// let (l, u) = device.sparse_lu_from_pivots(&a, &pivots, &Default::default())?.factors()?;
+/// let lu = device.sparse_lu_from_factors(&a, (&l, &u), &pivots, &Default::default())?;
+/// assert_eq!(lu.solve(&[4.0, 4.0])?.to_vec()?, [1.0, 2.0]);
+/// # Ok::<(), ferrolve::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pivots(pub(super) Orders);
 
@@ -42,6 +53,8 @@ impl Pivots {
     }
 
     /// Downloads them from a GPU. It waits for `device`'s stream.
+    ///
+    /// [`SparseMatrix::from_device_csr`](crate::SparseMatrix::from_device_csr) has an example.
     ///
     /// # Safety
     /// `n` indices must lie at each address in memory of `device`'s GPU, and writes to them must be ordered before this

@@ -118,6 +118,14 @@ impl Debug for QrAnalysis {
 
 impl Device {
     /// Orders the columns of a sparse matrix of any shape, and finds the size of its QR. No value is read.
+    ///
+    /// ```
+    /// let a = ferrolve::SparseMatrix::from_triplets((2, 1), [(0, 0, 3.0), (1, 0, 4.0)])?;
+    /// let analysis = ferrolve::Device::auto().analyze_qr(&a, &Default::default())?;
+    /// println!("the factors will take {} bytes", analysis.fill().bytes);
+    /// assert_eq!(analysis.factor(&a)?.rank(), 1);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn analyze_qr<T: Scalar>(
         &self,
         a: &SparseMatrix<T>,
@@ -127,12 +135,21 @@ impl Device {
     }
 
     /// Analyzes and factors a sparse matrix of any shape and rank. This runs on the host whatever the device.
+    ///
+    /// [`SparseQr`] has an example.
     #[doc(alias = "csrqr", alias = "spqr")]
     pub fn sparse_qr<T: Scalar>(&self, a: &SparseMatrix<T>) -> Result<SparseQr<T>> {
         self.sparse_qr_with(a, &SparseQrOptions::new())
     }
 
     /// [`sparse_qr`](Self::sparse_qr), with options.
+    ///
+    /// ```
+    /// let a = ferrolve::SparseMatrix::from_triplets((2, 2), [(0, 0, 1.0), (0, 1, 1.0), (1, 1, 1e-9)])?;
+    /// let options = ferrolve::sparse::SparseQrOptions::new().rank_tolerance(1e-6);
+    /// assert_eq!(ferrolve::Device::auto().sparse_qr_with(&a, &options)?.rank(), 1);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn sparse_qr_with<T: Scalar>(
         &self,
         a: &SparseMatrix<T>,

@@ -44,6 +44,17 @@ impl Device {
     }
 
     /// [`sparse_solve`](Self::sparse_solve), with options.
+    ///
+    /// ```
+    /// use ferrolve::iterative::Preconditioning;
+    /// use ferrolve::{Device, Method, io::Source, sparse::SparseSolveOptions};
+    ///
+    /// let a = Source::open("gallery:poisson2d:10")?.sparse::<f64>()?;
+    /// let options = SparseSolveOptions::new().method(Method::Cg).preconditioner(Some(Preconditioning::Ic));
+    /// let solution = Device::auto().sparse_solve_with(&a, &[1.0; 100], &options.tolerance(1e-10))?;
+    /// assert!(solution.report.convergence.unwrap().residual <= 1e-10);
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn sparse_solve_with<'b, T: Scalar>(
         &self,
         a: &SparseMatrix<T>,
