@@ -1,6 +1,7 @@
 //! The command line's grammar, and its help.
 
 mod choices;
+mod examples;
 mod iterating;
 
 use std::num::NonZeroUsize;
@@ -21,21 +22,10 @@ const AFTER_HELP: &str = "\
 A matrix is a .mtx, .mtx.gz, .npy, SciPy sparse .npz or .csv file, or a generated one such as
 gallery:matern:8192 or gallery:poisson2d:100. An output's extension picks its format.
 
-Examples:
+Examples, of which each command's --help has more:
   ferrolve solve gallery:matern:4000 --dtype f32
   ferrolve solve A.mtx b.csv -o x.npy
-  ferrolve solve gallery:poisson3d:100 --method cg --plot residuals.svg
-  ferrolve factor A.npy --method cholesky --json
-  ferrolve factor gallery:poisson3d:100 --method cholesky --analyze
-  ferrolve inverse A.npy --diagonal -o variances.csv
-  ferrolve lstsq A.csv b.csv -o x.csv
   ferrolve fit table.csv --response price --predictors area,rooms
-  ferrolve solve --batch matrices.npy vectors.npy -o x.npy
-  ferrolve eig A.mtx --index 0:10 --vectors V.npy
-  ferrolve eig A.mtx --near 2.5
-  ferrolve svd A.csv --plot spectrum.svg
-  ferrolve spmv A.mtx x.npy -o y.npy
-  ferrolve inspect gallery:poisson3d:50 --plot pattern.svg
 
 Exit status: 0 done; 1 the mathematics failed; 2 bad usage, input or environment.";
 
@@ -55,28 +45,40 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Solve A X = B, and check the answer
+    #[command(after_help = examples::SOLVE)]
     Solve(Solve),
     /// Factor a matrix, and report its log-determinant
+    #[command(after_help = examples::FACTOR)]
     Factor(Factor),
     /// Invert a matrix, or find the diagonal of its inverse
+    #[command(after_help = examples::INVERSE)]
     Inverse(Inverse),
     /// Find the X that minimizes ‖B − A X‖, for a matrix of any shape and rank
+    #[command(after_help = examples::LSTSQ)]
     Lstsq(Lstsq),
     /// Fit a column of a table to other columns, or to a polynomial in one
+    #[command(after_help = examples::FIT)]
     Fit(Fit),
     /// Find the eigenvalues and eigenvectors of a symmetric or Hermitian matrix
+    #[command(after_help = examples::EIG)]
     Eig(Eig),
     /// Find the singular values and vectors of any matrix
+    #[command(after_help = examples::SVD)]
     Svd(Svd),
     /// Multiply by a sparse matrix, in the format that suits it
+    #[command(after_help = examples::SPMV)]
     Spmv(Spmv),
     /// Describe a sparse matrix, and what each format would make of it
+    #[command(after_help = examples::INSPECT)]
     Inspect(Inspect),
     /// Time the sparse kernels, and on a GPU the dense block sizes and the CPU/GPU crossover, for later runs
+    #[command(after_help = examples::TUNE)]
     Tune(Tune),
     /// Write a matrix in another format or type
+    #[command(after_help = examples::CONVERT)]
     Convert(Convert),
     /// Say what this machine offers, what is missing and how to get it
+    #[command(after_help = examples::DOCTOR)]
     Doctor,
 }
 

@@ -3,6 +3,9 @@
 use std::fs::File;
 use std::io;
 
+use clap::{Command, CommandFactory, Parser};
+use ferrolve_cli::args::Cli;
+
 use crate::harness::{Folder, Run, text};
 
 #[test]
@@ -17,6 +20,20 @@ fn help_and_the_version_go_to_stdout() {
             .prints("--device");
     }
     folder.run("").exits(2).says("Usage: ferrolve");
+}
+
+#[test]
+fn every_command_has_examples_that_parse() {
+    let folder = Folder::new();
+    for command in Cli::command().get_subcommands().map(Command::get_name) {
+        let (help, start) =
+            (folder.run(&format!("{command} --help")).stdout, format!("  ferrolve {command}"));
+        let examples: Vec<_> = help.lines().filter(|line| line.starts_with(&start)).collect();
+        assert!(!examples.is_empty(), "{help}");
+        for example in examples {
+            Cli::try_parse_from(example.split_whitespace()).expect(example);
+        }
+    }
 }
 
 #[test]
