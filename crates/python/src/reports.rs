@@ -94,7 +94,7 @@ impl From<Refactorization> for Value {
         record!(Refactorization {
             growth: outcome.growth,
             backward_error: outcome.backward_error,
-            repivoted: outcome.has_repivoted,
+            has_repivoted: outcome.has_repivoted,
             boosted: outcome.boosted,
         })
     }

@@ -16,10 +16,12 @@ SOLVERS = [(ferrolve.cg, "amg"), (ferrolve.bicgstab, "jacobi"), (ferrolve.gmres,
 @pytest.mark.parametrize(("solver", "M"), SOLVERS)
 def test_a_sparse_matrix(kind, solver, M):
     a, b = poisson(12, convection=0 if solver is ferrolve.cg else 0.3), random(144)
-    x, convergence = solver(kind.sparse(a), kind.put(b), rtol=1e-12, M=M, return_report=True)
+    x, report = solver(kind.sparse(a), kind.put(b), rtol=1e-12, M=M, return_report=True)
     assert_close(kind.get(x), scipy.sparse.linalg.spsolve(a, b), ulps=1e6)
+    convergence = report.convergence
+    assert (report.method, getattr(report.preconditioner, "kind", None)) == (solver.__name__, M)
     assert (convergence.stop, len(convergence.history)) == ("converged", convergence.iterations + 1)
-    assert solver(kind.sparse(a), kind.put(b), x, return_report=True)[1].iterations == 0
+    assert solver(kind.sparse(a), kind.put(b), x, return_report=True)[1].convergence.iterations == 0
 
 
 def test_the_users_operators_get_vectors_of_the_kind_of_b(kind):
@@ -57,9 +59,9 @@ def test_scipys_operators_and_complex_vectors():
 def test_a_factor_is_a_preconditioner(kind):
     a, b = poisson(12), random(144)
     factor = ferrolve.cholesky(kind.sparse(a), device=kind.device)
-    x, convergence = ferrolve.cg(kind.sparse(2 * a), kind.put(b), M=factor, return_report=True)
+    x, report = ferrolve.cg(kind.sparse(2 * a), kind.put(b), M=factor, return_report=True)
     assert_close(kind.get(x), scipy.sparse.linalg.spsolve(2 * a, b), ulps=1e4)
-    assert convergence.iterations == 1
+    assert report.convergence.iterations == 1
 
 
 def test_a_list_takes_the_kind_of_the_other_argument(kind):
@@ -78,8 +80,8 @@ def test_a_failure_keeps_the_last_iterate(kind):
 
 def test_the_callback_sees_each_iteration_and_can_stop_it():
     seen = []
-    _, convergence = ferrolve.cg(poisson(12), random(144), callback=seen.append, return_report=True)
-    assert [progress.residual for progress in seen] == pytest.approx(convergence.history)
+    _, report = ferrolve.cg(poisson(12), random(144), callback=seen.append, return_report=True)
+    assert [progress.residual for progress in seen] == pytest.approx(report.convergence.history)
     with pytest.raises(ferrolve.NotConvergedError, match="callback") as caught:
         ferrolve.cg(poisson(12), random(144), callback=lambda progress: progress.iteration == 3)
     assert caught.value.convergence.iterations == 3

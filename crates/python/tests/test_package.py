@@ -4,6 +4,7 @@ import copy
 import doctest
 import gc
 import importlib.metadata
+import inspect
 import json
 import os
 import pickle
@@ -22,6 +23,9 @@ from matrices import assert_close, poisson, positive, random
 import ferrolve
 
 MANUAL = Path(__file__).parents[3] / "docs" / "python.md"
+WITH_EXAMPLES = [
+    path for path in sorted(Path(ferrolve.__file__).parent.glob("*.py")) if b">>>" in path.read_bytes()
+]
 
 
 def python(*arguments):
@@ -74,6 +78,13 @@ def test_errors_have_the_usual_bases_and_survive_pickling():
     with pytest.raises(ferrolve.SingularMatrixError) as caught:
         ferrolve.lu(np.ones((2, 2)))
     assert pickle.loads(pickle.dumps(caught.value)).pivot == 2
+
+
+def test_a_pickled_report_names_nothing_private():
+    report = ferrolve.cg(poisson(3), np.ones(9), M="jacobi", return_report=True)[1]
+    sent = pickle.dumps(report)
+    assert b"_reports" not in sent
+    assert pickle.loads(sent) == report
 
 
 def test_a_factor_stays_in_its_process_but_its_error_does_not():
@@ -162,10 +173,8 @@ def test_a_table(tmp_path):
 
 def test_tuning_is_remembered(tmp_path):
     a, profile, steps = poisson(60), tmp_path / "profile.json", []
-    found = ferrolve.tune(
-        {"grid": a}, device="cpu", profile=profile, progress=lambda *step: steps.append(step)
-    )
-    assert steps == [(0, 1, "grid")]
+    found = ferrolve.tune({"grid": a}, device="cpu", profile=profile, progress=steps.append)
+    assert steps == [ferrolve.TuningProgress(done=0, total=1, activity="grid")]
     assert ferrolve.profile_status(device="cpu", profile=profile).is_tuned
     assert ferrolve.operator(a, device="cpu", profile=profile).format == found["grid"].format
 
@@ -182,5 +191,14 @@ def test_the_manual(with_torch):
         exec(compile(block, str(MANUAL), "exec"), {})  # noqa: S102
 
 
-def test_the_packages_docstring():
-    assert doctest.testmod(ferrolve) == (0, 3)
+def test_every_function_has_an_example():
+    functions = filter(inspect.isfunction, (getattr(ferrolve, name) for name in ferrolve.__all__))
+    assert [function.__name__ for function in functions if ">>>" not in function.__doc__] == []
+
+
+@pytest.mark.parametrize("path", WITH_EXAMPLES, ids=lambda path: path.name)
+def test_the_docstrings(path, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    module = ferrolve if path.stem == "__init__" else importlib.import_module(f"ferrolve.{path.stem}")
+    failed, attempted = doctest.testmod(module, globs={"ferrolve": ferrolve, "np": np})
+    assert attempted and not failed

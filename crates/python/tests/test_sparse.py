@@ -23,7 +23,7 @@ def test_the_operator(kind):
     assert_close(kind.get(op @ kind.put(x[:, 0])), a @ x[:, 0])
     assert_close(op @ x, a @ x)
     assert_close(kind.get(op.T @ kind.put(x[:100])), a.T @ x[:100])
-    op.update(kind.sparse(2 * a))
+    op.update_values(kind.sparse(2 * a))
     assert_close(kind.get(op.rmatvec(kind.put(x[:100, 0]))), 2 * a.T @ x[:100, 0])
 
 
@@ -56,12 +56,12 @@ def test_both_transposes_of_a_complex_operator_follow_its_updates(kind):
     a, x = (poisson(5, convection=0.3) * (1 + 2j))[:20], random(3, 20, dtype=np.complex128)
     op = ferrolve.operator(kind.sparse(a), device=kind.device)
     turned = [(op.T, a.T), (op.H, a.T.conj()), (op.T.H.T, a.T.conj())]
-    op.update(kind.sparse(a.conj()))
+    op.update_values(kind.sparse(a.conj()))
     for found, expected in turned:
         assert_close(kind.get(found @ kind.put(x.T)), expected.conj() @ x.T)
     assert_close(kind.get(kind.put(x) @ op), x @ a.conj())
     with pytest.raises(ValueError, match="update that"):
-        op.H.update(kind.sparse(a))
+        op.H.update_values(kind.sparse(a))
 
 
 def test_the_algebra_of_a_linear_operator():
@@ -141,7 +141,7 @@ def test_lu_and_refactoring(kind):
     assert_close(kind.get(factor.solve(kind.put(b), trans="T", check=True)), spsolve(a.T, b))
     permuted = a.toarray()[on_host(factor.perm)][:, on_host(factor.col_perm)]
     assert_close((on_host(factor.L) @ on_host(factor.U)).toarray(), permuted)
-    assert not factor.refactor(kind.sparse(later)).repivoted
+    assert not factor.refactor(kind.sparse(later)).has_repivoted
     with pytest.raises(ValueError, match="pattern"):
         factor.refactor(kind.sparse(later @ later))
     assert_close(kind.get(factor.solve(kind.put(b))), spsolve(later, b))

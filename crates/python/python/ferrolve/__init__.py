@@ -9,6 +9,8 @@ the same device. Leading dimensions are a batch.
 array([1., 2.])
 
 `solve` checks its answer. A factor's own solve is lean, and on a GPU only queues work.
+
+The examples assume `import ferrolve` and `import numpy as np`.
 """
 
 import os as _os
@@ -49,6 +51,7 @@ from ._reports import (
     Refinement,
     Report,
     TunedMatrix,
+    TuningProgress,
 )
 from ._solve import inv, solve
 from ._sparse_factors import SparseCholesky, SparseLU, SparseLUBatch, SparseQR
@@ -97,6 +100,7 @@ __all__ = [
     "SparseQR",
     "Table",
     "TunedMatrix",
+    "TuningProgress",
     "analyze",
     "bicgstab",
     "cg",

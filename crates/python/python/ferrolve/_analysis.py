@@ -71,6 +71,14 @@ def analyze(
     """Orders a sparse matrix and predicts the size of its factors, without computing them.
 
     The options are those of the function that `method` names, and hold for every factor of the analysis.
+
+    Example:
+        >>> a = ferrolve.read("gallery:poisson2d:10")
+        >>> analysis = ferrolve.analyze(a, method="cholesky")
+        >>> analysis.fill.entries < 100 * 100 / 2
+        True
+        >>> analysis.factor(2 * a).shape
+        (100, 100)
     """
     if method not in _FACTORS:
         raise InvalidArgumentError(f"analyze: method cannot be {method!r}; use one of {', '.join(_FACTORS)}")

@@ -223,6 +223,14 @@ def cholesky(
     Raises:
         NotPositiveDefiniteError: With the `pivot`. For a batch, `failures` has the items, and `result` the
             factor, which is right for the others.
+
+    Example:
+        >>> factor = ferrolve.cholesky([[4.0, 2.0], [2.0, 10.0]])
+        >>> factor.L
+        array([[2., 0.],
+               [1., 3.]])
+        >>> factor.solve([8.0, 22.0])
+        array([1., 2.])
     """
     if is_sparse(a):
         dense = {"jitter": jitter, "gpu_memory": gpu_memory, "schedule": schedule, "block_size": block_size}

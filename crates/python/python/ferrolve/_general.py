@@ -206,6 +206,11 @@ def lu(
 
     Raises:
         SingularMatrixError: With the `pivot` that is zero.
+
+    Example:
+        >>> factor = ferrolve.lu([[0.0, 1.0], [2.0, 4.0]])
+        >>> factor.solve([2.0, 10.0]), factor.perm.tolist()
+        (array([1., 2.]), [1, 0])
     """
     sparse: dict[str, Any] = {
         "ordering": ordering,
@@ -235,6 +240,11 @@ def ldl(
 
     Raises:
         SingularMatrixError: With the `pivot` that is zero.
+
+    Example:
+        >>> factor = ferrolve.ldl([[0.0, 2.0], [2.0, 1.0]])
+        >>> factor.solve([4.0, 4.0]), factor.inertia()
+        (array([1., 2.]), (1, 1))
     """
     given = _batches.matrix("ldl", a, square=True)
     return _factored(LDL, _native.ldl, given, device, lower=lower, hermitian=hermitian, check=check)
@@ -272,6 +282,11 @@ def qr(
 
     Returns:
         A `QR`, or a `SparseQR` for a sparse matrix.
+
+    Example:
+        >>> q, r = ferrolve.qr([[3.0], [4.0]])
+        >>> q.T, r
+        (array([[-0.6, -0.8]]), array([[-5.]]))
     """
     if is_sparse(a):
         return sparse_qr(a, device, check=check, ordering=ordering, rank_tolerance=rank_tolerance)
@@ -280,7 +295,12 @@ def qr(
 
 
 def qr_triangle(a: Any, *, device: str | None = None) -> Array:
-    """The R of a dense `qr` alone, up to the signs of its rows. On a tall, thin matrix it is quicker."""
+    """The R of a dense `qr` alone, up to the signs of its rows. On a tall, thin matrix it is quicker.
+
+    Example:
+        >>> abs(ferrolve.qr_triangle([[3.0], [4.0]]))
+        array([[5.]])
+    """
     given = _batches.matrix("qr_triangle", a)
     site, batch, place = given.site, given.shape[:-2], place_for(device, given.site)
     items = _batches.items(site, given.constant(common_type(site, given.dtype)), batch)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from time import perf_counter
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ from ._arrays import COMPLEX, Blank, Dense, common_type, deliver
 from ._errors import InvalidArgumentError, refuse_options
 from ._factor import Factor
 from ._operator import Map, Operator, operator, operator_of
-from ._reports import PreconditionerReport, Progress
+from ._reports import Convergence, PreconditionerReport, Progress, Report
 from ._sites import Array, Site, place_for, site_of
 from ._sparse import Csr, is_sparse
 
@@ -36,6 +37,13 @@ def preconditioner(a: Any, kind: PreconditionerKind) -> Preconditioner:
         a: An `Operator`, or a sparse matrix.
         kind: `"jacobi"` divides by the diagonal, `"ilu"` is ILU(0), `"ic"` is IC(0) for CG, and `"amg"` is a
             cycle of smoothed-aggregation multigrid, which suits diffusion.
+
+    Example:
+        >>> op = ferrolve.operator(ferrolve.read("gallery:poisson2d:30"))
+        >>> M = ferrolve.preconditioner(op, "amg")
+        >>> x, report = ferrolve.cg(op, np.ones(900), M=M, return_report=True)
+        >>> report.convergence.iterations < 20
+        True
     """
     op = a if isinstance(a, Operator) else operator(a)
     return Preconditioner(
@@ -105,9 +113,35 @@ def _working_type(a: Any, b: Dense) -> str:
     return common_type(b.site, getattr(getattr(a, "dtype", None), "name", b.dtype), b.dtype)
 
 
+def _report(
+    method: str, device: str, maps: tuple[Any, Any], convergence: Convergence, seconds: float
+) -> Report:
+    """As that of `solve` when it iterates, but with no backward error, which takes the entries of A."""
+    a, M = maps
+    return Report(
+        device=device,
+        method=method,
+        precision="full",
+        kernels=f"fused passes, and products in {a.format}" if isinstance(a, Operator) else "fused passes",
+        schedule=None,
+        refinement=None,
+        jitter=0.0,
+        fallback=a.report.fallback if isinstance(a, Operator) else None,
+        seconds=seconds,
+        backward_error=None,
+        componentwise_error=None,
+        condition=None,
+        fill=None,
+        convergence=convergence,
+        preconditioner=M.report if isinstance(M, Preconditioner) else None,
+        warnings=(),
+    )
+
+
 def _iterate(
     method: str, a: Any, b: Any, x0: Any, M: Any, device: str | None, return_report: bool, **options: Any
 ) -> Any:
+    started = perf_counter()
     if isinstance(a, list | tuple):
         a = Dense(a, _beside(b)).array
     rhs = Dense(b, _beside(a) if isinstance(b, list | tuple) else None)
@@ -143,8 +177,9 @@ def _iterate(
 
     guess = None if x0 is None else Dense(x0, (site, dtype)).lend(dtype)
     options["callback"] = observer(options["callback"])
+    matrix = native(a)
     result, convergence, error = _native.iterate(
-        method, native(a), rhs.lend(dtype), guess, None if M is None else native(M), **options
+        method, matrix, rhs.lend(dtype), guess, None if M is None else native(M), **options
     )
     x = deliver(result, site, rhs.shape)
     if error is not None:
@@ -153,7 +188,10 @@ def _iterate(
             raise error
         finally:
             del error  # It would be a cycle through the traceback, and keep the operator.
-    return (x, convergence) if return_report else x
+    if not return_report:
+        return x
+    place = site.place() if isinstance(matrix, _Foreign) else matrix.place
+    return x, _report(method, place.name, (a, M), convergence, perf_counter() - started)
 
 
 def cg(
@@ -185,11 +223,18 @@ def cg(
             near A, or anything that `a` can be.
         callback: Gets a `Progress` before the first iteration and after each. Returning `True` stops it.
         device: `"auto"`, `"cpu"`, `"cuda"` or `"cuda:N"`, for a sparse matrix in host memory.
-        return_report: Returns x and its `Convergence`.
+        return_report: Returns x and a `Report`, whose `convergence` has the residuals.
 
     Raises:
         NotConvergedError: With the last iterate in `result`, and the residuals in `convergence`.
         NotPositiveDefiniteError: Likewise, if A or M shows that it is not.
+
+    Example:
+        >>> a = ferrolve.read("gallery:poisson2d:10")
+        >>> np.allclose(a @ ferrolve.cg(a, np.ones(100), M="ic"), 1)
+        True
+        >>> ferrolve.cg(lambda x: 2 * x, [2.0, 4.0])
+        array([1., 2.])
     """
     return _iterate(
         "cg", a, b, x0, M, device, return_report, rtol=rtol, atol=atol, maxiter=maxiter, callback=callback
@@ -209,7 +254,12 @@ def bicgstab(
     device: str | None = None,
     return_report: bool = False,
 ) -> Any:
-    """Solves A x = b by BiCGStab, for any square A, and otherwise as `cg` does."""
+    """Solves A x = b by BiCGStab, for any square A, and otherwise as `cg` does.
+
+    Example:
+        >>> ferrolve.bicgstab([[2.0, 1.0], [0.0, 3.0]], [4.0, 6.0])
+        array([1., 2.])
+    """
     limits = {"rtol": rtol, "atol": atol, "maxiter": maxiter}
     return _iterate("bicgstab", a, b, x0, M, device, return_report, callback=callback, **limits)
 
@@ -231,6 +281,11 @@ def gmres(
     """Solves A x = b by restarted GMRES, for any square A, and otherwise as `cg` does.
 
     It restarts after `restart` iterations, by default 30. `maxiter` counts iterations, not restarts.
+
+    Example:
+        >>> a = ferrolve.read("gallery:poisson2d:10")
+        >>> np.allclose(a @ ferrolve.gmres(a, np.ones(100), M="ilu", restart=50), 1)
+        True
     """
     limits = {"rtol": rtol, "atol": atol, "maxiter": maxiter, "restart": restart}
     return _iterate("gmres", a, b, x0, M, device, return_report, callback=callback, **limits)

@@ -126,6 +126,11 @@ def lstsq(
         normal_equations: For a dense A, factors Aᴴ A and refines. It is refused if A is ill-conditioned.
         ordering: That of a sparse matrix's columns.
         device: `"auto"`, `"cpu"`, `"cuda"` or `"cuda:N"`, for arrays in host memory.
+
+    Example:
+        >>> line = ferrolve.lstsq([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]], [1.0, 4.0, 4.0])
+        >>> line.x, line.rank
+        (array([1.5, 1.5]), 2)
     """
     if weights is not None and covariance is not None:
         raise InvalidArgumentError("lstsq: give either weights or covariance")
@@ -192,6 +197,11 @@ def fit(
         degree: Fits a polynomial of this degree in the one predictor.
         weights: A vector w, to minimize Σ wᵢ rᵢ².
         device: `"auto"`, `"cpu"`, `"cuda"` or `"cuda:N"`, for arrays in host memory.
+
+    Example:
+        >>> parabola = ferrolve.fit([0, 1, 2, 3], [1, 6, 17, 34], degree=2)
+        >>> parabola.coefficients, parabola.r_squared
+        (array([1., 2., 3.]), 1.0)
     """
     x, y = Dense(predictors), Dense(response)
     site = x.site if y.site is NUMPY else y.site

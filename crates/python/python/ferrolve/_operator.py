@@ -119,7 +119,7 @@ class Operator(Map):
         return self._turned[conjugates]
 
     def adjoint(self) -> Operator:
-        """The conjugate transpose. It is set up on first use, and follows `update`."""
+        """The conjugate transpose. It is set up on first use, and follows `update_values`."""
         return self._turn(conjugates=False)
 
     def transpose(self) -> Operator:
@@ -165,11 +165,13 @@ class Operator(Map):
         self._handles[0].accumulate(alpha, source.lend(self._dtype), beta, lent)
         return out
 
-    def update(self, a: SparseMatrix) -> None:
+    def update_values(self, a: SparseMatrix) -> None:
         """Takes the values of a matrix with the same pattern, without analysing or choosing again."""
         if "adjoint" in self._options:
-            raise InvalidArgumentError("update: H and T follow the operator that they came from; update that")
-        self._update(Csr("update", a).native(self._dtype))
+            raise InvalidArgumentError(
+                "update_values: H and T follow the operator that they came from; update that"
+            )
+        self._update(Csr("update_values", a).native(self._dtype))
 
     def _update(self, matrix: _native.Sparse) -> None:
         self._handles[0].update(matrix)
@@ -196,6 +198,15 @@ def operator(
         expected_products: If so few would not repay the conversion, the matrix stays in CSR.
         measure: Times each format now, instead of predicting.
         profile: A file that `tune` wrote, in place of the user's.
+
+    Example:
+        >>> a = ferrolve.read("gallery:poisson2d:10")
+        >>> op = ferrolve.operator(a)
+        >>> (op @ np.ones(100))[:2]
+        array([2., 1.])
+        >>> op.update_values(2 * a)
+        >>> (op @ np.ones(100))[:2]
+        array([4., 2.])
     """
     csr = Csr("operator", a)
     options = {
@@ -212,6 +223,11 @@ def operator_of(a: Csr, place: _native.Place, dtype: str, **options: Any) -> Ope
 
 
 def inspect(a: SparseMatrix, *, device: str | None = None, profile: Path | None = None) -> Inspection:
-    """Analyses a sparse matrix, and predicts the time of a product in each format."""
+    """Analyses a sparse matrix, and predicts the time of a product in each format.
+
+    Example:
+        >>> ferrolve.inspect(ferrolve.read("gallery:poisson2d:100")).diagonals
+        5
+    """
     csr = Csr("inspect", a)
     return _native.inspect(place_for(device, csr.site), csr.native(csr.working_type()), profile)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +90,7 @@ class Refactorization:
     growth: float
     backward_error: float | None
     """That of a trial solve, if the growth gave cause for one."""
-    repivoted: bool
+    has_repivoted: bool
     boosted: int
     """The number of pivots that were raised."""
 
@@ -182,6 +182,15 @@ class ProfileStatus:
 
 
 @dataclass(frozen=True, kw_only=True)
+class TuningProgress:
+    """What `tune` tells its `progress`: the steps that are done, all steps, and what is measured next."""
+
+    done: int
+    total: int
+    activity: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class TunedMatrix:
     """The fastest format for a matrix and the one that is chosen with no profile, with a product's time."""
 
@@ -189,3 +198,8 @@ class TunedMatrix:
     seconds: float
     untuned_format: str
     untuned_seconds: float
+
+
+# Pickles are to name the package, and not this module.
+for _record in filter(is_dataclass, list(globals().values())):
+    _record.__module__ = "ferrolve"

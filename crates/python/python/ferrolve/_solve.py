@@ -88,6 +88,11 @@ def solve(
 
     Raises:
         LinAlgError: If the matrix is singular, not finite or not as assumed, or the answer fails its check.
+
+    Example:
+        >>> x, report = ferrolve.solve([[4.0, 2.0], [2.0, 10.0]], [8.0, 22.0], return_report=True)
+        >>> x, report.method
+        (array([1., 2.]), 'cholesky')
     """
     if assume is not None and method is not None:
         raise InvalidArgumentError("solve: give either assume or method")
@@ -221,6 +226,11 @@ def inv(a: Any, *, assume: Assumption | None = None, device: str | None = None) 
 
     Raises:
         LinAlgError: If the matrix is singular, not finite or not as assumed, or its inverse overflows.
+
+    Example:
+        >>> ferrolve.inv([[1.0, 1.0], [1.0, 2.0]], assume="pos")
+        array([[ 2., -1.],
+               [-1.,  1.]])
     """
     given, assumed = _batches.matrix("inv", a, square=True), _short_name(assume or "gen")
     if assumed == "pos":

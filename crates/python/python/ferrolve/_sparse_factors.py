@@ -147,6 +147,13 @@ class SparseLU(_SparseFactor):
         Raises:
             FerrolveError: If the pivots do not suit some items. `failures` has those, and `result` the batch,
                 whose solutions for them are NaN.
+
+        Example:
+            >>> a = ferrolve.read("gallery:poisson2d:10")
+            >>> batch = ferrolve.lu(a).refactor_batch(np.stack([a.data, 2 * a.data]))
+            >>> x = batch.solve(np.ones((2, 100)))
+            >>> np.allclose(x[0], 2 * x[1])
+            True
         """
         given = self._values(values, 2)
         handle = _native.refactor_batch(self._handles[0], given.lend(self._dtype).transposed())

@@ -62,6 +62,11 @@ def eigh(
 
     Returns:
         The eigenvalues, ascending, and the eigenvectors as columns.
+
+    Example:
+        >>> w, v = ferrolve.eigh([[2.0, 1.0], [1.0, 2.0]], subset_by_index=(1, 1))
+        >>> w, v.shape
+        (array([3.]), (2, 1))
     """
     given = _batches.matrix("eigh", a, square=True)
     site, batch = given.site, given.shape[:-2]
@@ -121,7 +126,12 @@ def eigh(
 
 
 def eigvalsh(a: Any, b: Any = None, **options: Any) -> Any:
-    """The eigenvalues alone, with the options of `eigh`."""
+    """The eigenvalues alone, with the options of `eigh`.
+
+    Example:
+        >>> ferrolve.eigvalsh([[2.0, 1.0], [1.0, 2.0]])
+        array([1., 3.])
+    """
     return eigh(a, b, eigvals_only=True, **options)
 
 
@@ -146,6 +156,11 @@ def svd(
 
     Returns:
         U, s and Vᴴ, with the largest singular value first.
+
+    Example:
+        >>> u, s, vh = ferrolve.svd([[3.0], [4.0]], full_matrices=False)
+        >>> u.shape, s
+        ((2, 1), array([5.]))
     """
     given = _batches.matrix("svd", a)
     site, batch, place = given.site, given.shape[:-2], place_for(device, given.site)
@@ -164,7 +179,12 @@ def svd(
 
 
 def svdvals(a: Any, *, device: str | None = None) -> Array:
-    """The singular values alone, largest first."""
+    """The singular values alone, largest first.
+
+    Example:
+        >>> ferrolve.svdvals([[3.0, 0.0], [4.0, 0.0], [0.0, 2.0]])
+        array([5., 2.])
+    """
     return svd(a, compute_uv=False, device=device)
 
 
@@ -191,6 +211,12 @@ def eigenpair_near(
 
     Returns:
         The eigenvalue, and an eigenvector of length 1.
+
+    Example:
+        >>> a = ferrolve.read("gallery:poisson2d:10")
+        >>> value, vector = ferrolve.eigenpair_near(a, 0.0)
+        >>> np.allclose(a @ vector, value * vector)
+        True
     """
     csr, shift = Csr("eigenpair_near", a), complex(shift)
     site, dtype = csr.site, COMPLEX[csr.working_type()] if shift.imag else csr.working_type()

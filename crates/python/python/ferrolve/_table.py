@@ -64,7 +64,14 @@ class Table:
 
 
 def read_table(path: Path) -> Table:
-    """Reads a CSV file, or other delimited text, whose first line may name its columns."""
+    """Reads a CSV file, or other delimited text, whose first line may name its columns.
+
+    Example:
+        >>> with open("survey.csv", "w") as file:
+        ...     print("depth,site", "5,north", "20,south", sep="\\n", file=file)
+        >>> ferrolve.read_table("survey.csv")["depth"]
+        array([ 5., 20.])
+    """
     native = _native.Table(path)
     warn(native.warnings, UserWarning)
     return Table(native)
