@@ -29,11 +29,17 @@ pub fn run(args: &Spmv, device: &Device, dtype: Option<Type>, summary: &mut Summ
 }
 
 fn options(args: &Spmv) -> Result<OperatorOptions> {
-    let mut options = OperatorOptions::new().adjoint(args.adjoint).measure(args.measure);
+    let mut options = OperatorOptions::new();
+    if args.adjoint {
+        options = options.adjoint();
+    }
+    if args.measure {
+        options = options.measure();
+    }
     if !args.format.eq_ignore_ascii_case("auto") {
         options = options.format(args.format.parse()?);
     }
-    Ok(args.products.into_iter().fold(options, OperatorOptions::expected_products))
+    Ok(args.expected_products.into_iter().fold(options, OperatorOptions::expected_products))
 }
 
 fn multiply<T: Scalar>(

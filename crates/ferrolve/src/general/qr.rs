@@ -43,7 +43,7 @@ impl QrOptions {
 /// ```
 /// let qr = ferrolve::Device::auto().qr(&[[3.0], [4.0], [0.0]])?;
 /// assert_eq!(qr.r()?.to_vec()?, [-5.0]);
-/// assert_eq!(qr.apply_q_adjoint(&[3.0, 4.0, 1.0])?.to_vec()?, [-5.0, 0.0, 1.0]);
+/// assert_eq!(qr.multiply_q_adjoint(&[3.0, 4.0, 1.0])?.to_vec()?, [-5.0, 0.0, 1.0]);
 /// assert_eq!((qr.q()?.cols(), qr.full_q()?.cols()), (1, 3));
 /// # Ok::<(), ferrolve::Error>(())
 /// ```
@@ -103,12 +103,21 @@ fn triangle<K: Home, T: Scalar>(kernels: &K, a: MatrixRef<'_, T>) -> Result<Matr
 
 impl Device {
     /// Factors any matrix by Householder reflections. A NaN or an infinity is an error.
+    ///
+    /// [`Qr`] has an example.
     #[doc(alias = "geqrf")]
     pub fn qr<'a, T: Scalar>(&self, a: impl Into<MatrixRef<'a, T>>) -> Result<Qr<'static, T>> {
         self.qr_with(a, &QrOptions::new())
     }
 
     /// [`qr`](Self::qr), with options.
+    ///
+    /// ```
+    /// let options = ferrolve::QrOptions::new().checked();
+    /// let qr = ferrolve::Device::auto().qr_with(&[[1.0, 1.0], [0.0, 1e-20]], &options)?;
+    /// assert!(!qr.report().warnings.is_empty()); // the columns are nearly dependent
+    /// # Ok::<(), ferrolve::Error>(())
+    /// ```
     pub fn qr_with<'a, T: Scalar>(
         &self,
         a: impl Into<MatrixRef<'a, T>>,
@@ -209,13 +218,13 @@ impl<T: Scalar> Qr<'_, T> {
 
     /// Q C.
     #[doc(alias = "ormqr", alias = "unmqr")]
-    pub fn apply_q<'c>(&self, c: impl Into<MatrixRef<'c, T>>) -> Result<Matrix<T>> {
-        self.apply("apply_q", Form::Plain, c.into())
+    pub fn multiply_q<'c>(&self, c: impl Into<MatrixRef<'c, T>>) -> Result<Matrix<T>> {
+        self.apply("multiply_q", Form::Plain, c.into())
     }
 
     /// Qᴴ C.
-    pub fn apply_q_adjoint<'c>(&self, c: impl Into<MatrixRef<'c, T>>) -> Result<Matrix<T>> {
-        self.apply("apply_q_adjoint", Form::Adjoint, c.into())
+    pub fn multiply_q_adjoint<'c>(&self, c: impl Into<MatrixRef<'c, T>>) -> Result<Matrix<T>> {
+        self.apply("multiply_q_adjoint", Form::Adjoint, c.into())
     }
 
     /// The X that minimizes ‖B − A X‖, if A has at least as many rows as columns. It refuses a zero on R's

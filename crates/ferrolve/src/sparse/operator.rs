@@ -66,6 +66,8 @@ impl<T: Scalar> Operator<T> {
     }
 
     /// The same, with a say in the choice.
+    ///
+    /// [`OperatorOptions`] has an example.
     pub fn with_options(device: &Device, a: &SparseMatrix<T>, options: &OperatorOptions) -> Result<Self> {
         Self::set_up(device, a, options).map_err(|error| error.during("operator"))
     }
@@ -96,7 +98,7 @@ impl<T: Scalar> Operator<T> {
             reason: selection.reason,
             bytes: selection.offer.candidate.footprint.bytes,
             product_seconds: selection.offer.seconds,
-            set_up: start.elapsed(),
+            time: start.elapsed(),
             fallback,
             warnings: warning.into_iter().collect(),
         };
@@ -202,7 +204,7 @@ impl<T: Scalar> Operator<T> {
         }
         self.matrix = Arc::clone(matrix);
         let Selection { offer, reason, .. } = &self.selection;
-        (self.report.reason, self.report.set_up) = (*reason, start.elapsed());
+        (self.report.reason, self.report.time) = (*reason, start.elapsed());
         (self.report.bytes, self.report.product_seconds) = (offer.candidate.footprint.bytes, offer.seconds);
         Ok(())
     }

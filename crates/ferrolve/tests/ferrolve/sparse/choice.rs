@@ -48,9 +48,9 @@ fn large_matrices_get_the_layout_that_their_values_allow(device: &Device, cases:
                 (Operator::with_options(device, &a, &untuned())?, inspect(device, &a, &Profile::empty())?);
             ensure!(op.format().name().contains(expected), "{op:?}");
             ensure!(
-                (found.choice, found.reason) == (op.format(), op.report().reason),
+                (found.format, found.reason) == (op.format(), op.report().reason),
                 "inspect says {}",
-                found.choice
+                found.format
             );
             multiplies_as(&op, a.triplets())
         });
@@ -73,7 +73,7 @@ fn measuring_gives_a_working_operator(device: &Device, cases: &mut Cases) {
     for spec in ["stencil:60x50:values=symmetric:scatter=0.01", "powerlaw:20000"] {
         cases.check(spec, || {
             let a = gallery::<f32>(spec);
-            let op = Operator::with_options(device, &a, &untuned().measure(true))?;
+            let op = Operator::with_options(device, &a, &untuned().measure())?;
             ensure!(
                 op.report().reason == Reason::Measured && op.report().product_seconds > 0.0,
                 "{:?}",
