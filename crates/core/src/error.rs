@@ -81,3 +81,8 @@ impl Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// The error for a NaN or an infinity in `what`. The place is counted from 0, and reported from 1.
+pub fn not_finite_at(what: &str, row: usize, col: usize) -> Error {
+    Error::new(ErrorKind::NotFinite, format!("{what} is not finite at row {}, column {}", row + 1, col + 1))
+}

@@ -19,7 +19,7 @@ mod segments;
 mod view;
 
 pub use csr::Csr;
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, Result, not_finite_at};
 pub use foreign::{Integers, Scattered};
 pub use fronts::{Front, Fronts, Levels, Target};
 pub use host::HostMatrix;

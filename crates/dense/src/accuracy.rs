@@ -1,7 +1,7 @@
 //! The checks that stand between a computed solution and the user.
 
 use ferrolve_core::kernels::{Buffer, DenseKernels, Precision};
-use ferrolve_core::{Dtype, Error, ErrorKind, HostMatrix, Part, Result, Scalar, View};
+use ferrolve_core::{Dtype, Error, ErrorKind, HostMatrix, Part, Result, Scalar, View, not_finite_at};
 
 use rayon::prelude::*;
 
@@ -97,9 +97,7 @@ pub fn measure_by<T: Scalar>(
         values.par_iter().with_min_len(TASK_ENTRIES).position_first(|value| !value.to_c64().is_finite())
     };
     if let Some(at) = first_not_finite(b.as_slice()) {
-        let message =
-            format!("the right-hand side is not finite at row {}, column {}", at % n + 1, at / n + 1);
-        return Err(Error::new(ErrorKind::NotFinite, message));
+        return Err(not_finite_at("the right-hand side", at % n, at / n));
     }
     if first_not_finite(x.as_slice()).is_some() {
         return Ok(Quality { backward_error: f64::INFINITY, magnification: 1.0 });

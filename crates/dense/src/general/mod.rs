@@ -11,7 +11,7 @@ mod solve;
 
 pub use determinant::Determinant;
 use ferrolve_core::kernels::{Buffer, GeneralKernels, Norm};
-use ferrolve_core::{Error, ErrorKind, Part, Result, Scalar, View, c64};
+use ferrolve_core::{Error, ErrorKind, Part, Result, Scalar, View, c64, not_finite_at};
 pub use solve::{Solved, System, probe};
 
 use self::scaling::Scales;
@@ -87,8 +87,7 @@ pub fn finite_norms<K: GeneralKernels, T: Scalar>(
     for col in (0..a.cols()).filter(|&col| !norms[col].is_finite()) {
         let column = blocks::entries(kernels, a.block(0..a.rows(), col..col + 1))?;
         if let Some(row) = column.iter().position(|entry| !entry.is_finite()) {
-            let message = format!("{what} is not finite at row {}, column {}", row + 1, col + 1);
-            return Err(Error::new(ErrorKind::NotFinite, message));
+            return Err(not_finite_at(what, row, col));
         }
     }
     Ok(norms.into_iter().map(|norm| norm.min(f64::MAX)).collect())

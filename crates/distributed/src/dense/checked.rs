@@ -1,7 +1,9 @@
 //! The solve that checks its input and its answer, with no second copy of the matrix.
 
 use ferrolve_core::kernels::Precision;
-use ferrolve_core::{Error, ErrorKind, HostMatrix, Order, Result, Scalar, Triangle, View, ViewMut, c64};
+use ferrolve_core::{
+    ErrorKind, HostMatrix, Order, Result, Scalar, Triangle, View, ViewMut, c64, not_finite_at,
+};
 use ferrolve_dense::accuracy::{Quality, Roundoff, measure_by};
 use ferrolve_dense::cholesky::raise_diagonal;
 use ferrolve_dense::norm::estimate_norm;
@@ -59,11 +61,7 @@ impl<K: RankKernels> Site<'_, K> {
         let check = |col: usize| {
             let column = self.kernels.to_host(b.block(0..b.rows(), col..col + 1))?;
             column.as_slice().iter().position(|value| !value.to_c64().is_finite()).map_or(Ok(()), |row| {
-                let (row, col) = (self.deal.rows.global(row) + 1, columns.global(col) + 1);
-                Err(Error::new(
-                    ErrorKind::NotFinite,
-                    format!("the right-hand side is not finite at row {row}, column {col}"),
-                ))
+                Err(not_finite_at("the right-hand side", self.deal.rows.global(row), columns.global(col)))
             })
         };
         agree(&*self.grid.all, (0..b.cols()).try_for_each(check))

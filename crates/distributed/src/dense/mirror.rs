@@ -1,7 +1,7 @@
 //! Making the two triangles of a matrix mirror images, and refusing one in which they were meant to be and are not.
 
 use ferrolve_core::kernels::mirrors;
-use ferrolve_core::{Error, ErrorKind, Result, Scalar, Triangle, ViewMut, memory};
+use ferrolve_core::{Result, Scalar, Triangle, ViewMut, memory, not_finite_at};
 use ferrolve_dense::hermitian::{ROUNDING_ALLOWED, refusal};
 use rayon::prelude::*;
 
@@ -59,11 +59,8 @@ impl<K: RankKernels> Site<'_, K> {
                         !(value.re.is_finite() && (value.im.is_finite() || row == col))
                     };
                     first_amiss(corner(i), shape(i), is_amiss).map_or(Ok(()), |(row, col, _)| {
-                        let (row, col) = as_stored(col + 1, row + 1);
-                        Err(Error::new(
-                            ErrorKind::NotFinite,
-                            format!("the matrix is not finite at row {row}, column {col}"),
-                        ))
+                        let (row, col) = as_stored(col, row);
+                        Err(not_finite_at("the matrix", row, col))
                     })
                 });
             }

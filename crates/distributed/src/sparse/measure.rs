@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ferrolve_core::{Csr, Error, ErrorKind, Result, Scalar, c64};
+use ferrolve_core::{Csr, Error, ErrorKind, Result, Scalar, c64, not_finite_at};
 use ferrolve_dense::general::largest;
 
 use crate::Peers;
@@ -13,10 +13,9 @@ pub fn check_finite<T: Scalar>(
     first: usize,
     mut entries: impl Iterator<Item = (usize, usize, T)>,
 ) -> Result<()> {
-    entries.find(|(.., value)| !value.to_c64().is_finite()).map_or(Ok(()), |(row, col, _)| {
-        let message = format!("{what} is not finite at row {}, column {}", first + row + 1, col + 1);
-        Err(Error::new(ErrorKind::NotFinite, message))
-    })
+    entries
+        .find(|(.., value)| !value.to_c64().is_finite())
+        .map_or(Ok(()), |(row, col, _)| Err(not_finite_at(what, first + row, col)))
 }
 
 fn largest_of_all(peers: &dyn Peers, own: f64) -> f64 {

@@ -1,6 +1,6 @@
 //! The checked solve of a sparse system: refine on the host until each equation's residual is rounding error.
 
-use ferrolve_core::{Error, ErrorKind, HostMatrix, Order, Result, Scalar, View, ViewMut, c64};
+use ferrolve_core::{HostMatrix, Order, Result, Scalar, View, ViewMut, c64, not_finite_at};
 use ferrolve_dense::accuracy::{Quality, magnification};
 use ferrolve_dense::general::largest;
 use ferrolve_dense::general::scaling::{Scales, exponent, restore, shifted};
@@ -164,9 +164,7 @@ impl<'a, T: Scalar> System<'a, T> {
         let (n, rows, chirp) = (b.rows(), &self.scales.rows, chirp(b.rows()));
         let power = |col: usize| {
             if let Some(row) = (0..n).find(|&row| !b.at(row, col).to_c64().is_finite()) {
-                let message =
-                    format!("the right-hand side is not finite at row {}, column {}", row + 1, col + 1);
-                return Err(Error::new(ErrorKind::NotFinite, message));
+                return Err(not_finite_at("the right-hand side", row, col));
             }
             let sizes = (0..n).filter_map(|row| Some(Powers::of(b.at(row, col))? + exponent(rows[row])));
             Ok(-sizes.max().unwrap_or(0))

@@ -6,7 +6,7 @@ mod scaling;
 mod values;
 
 pub use checked::{Solved, Solver, System};
-use ferrolve_core::{Csr, Error, ErrorKind, Part, Result, Scalar, memory};
+use ferrolve_core::{Csr, Part, Result, Scalar, memory, not_finite_at};
 pub use pattern::{Entries, Pattern};
 use rayon::prelude::*;
 pub(crate) use scaling::Powers;
@@ -57,13 +57,8 @@ pub fn check_finite<T: Scalar>(a: Entries<'_, T>, part: Part) -> Result<()> {
         let is_amiss = |&(col, value): &(usize, T)| !value.to_c64().is_finite() && holds(part, row, col);
         a.row(row).find(is_amiss).map(|(col, _)| (row, col))
     };
-    (0..a.order()).into_par_iter().with_min_len(1 << 13).find_map_first(first_in_row).map_or(
-        Ok(()),
-        |(row, col)| {
-            let message = format!("the matrix is not finite at row {}, column {}", row + 1, col + 1);
-            Err(Error::new(ErrorKind::NotFinite, message))
-        },
-    )
+    let first = (0..a.order()).into_par_iter().with_min_len(1 << 13).find_map_first(first_in_row);
+    first.map_or(Ok(()), |(row, col)| Err(not_finite_at("the matrix", row, col)))
 }
 
 /// Whether an entry lies in `part`.

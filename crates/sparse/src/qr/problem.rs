@@ -4,7 +4,9 @@
 //! nothing overflows. The scales are powers of two, and are kept as exponents because they may be out of range.
 
 use ferrolve_core::kernels::Precision;
-use ferrolve_core::{Csr, Dtype, Error, ErrorKind, HostMatrix, Order, Result, Scalar, c32, c64};
+use ferrolve_core::{
+    Csr, Dtype, Error, ErrorKind, HostMatrix, Order, Result, Scalar, c32, c64, not_finite_at,
+};
 use ferrolve_dense::accuracy::{Roundoff, magnification};
 use ferrolve_dense::general::largest;
 use ferrolve_dense::general::scaling::{exponent, shifted};
@@ -59,10 +61,6 @@ pub struct Problem<W> {
     dtype: Dtype,
 }
 
-fn not_finite(what: &str, row: usize, col: usize) -> Error {
-    Error::new(ErrorKind::NotFinite, format!("{what} is not finite at row {}, column {}", row + 1, col + 1))
-}
-
 /// ⌊log₂⌋ of the length of each of `cols` columns, from entries that come with their column.
 fn length_exponents(cols: usize, entries: impl Iterator<Item = (usize, c64)> + Clone) -> Vec<i32> {
     let (mut sizes, mut squares) = (vec![0.0f64; cols], vec![0.0; cols]);
@@ -84,7 +82,7 @@ impl<W: Double> Problem<W> {
             )));
         }
         if let Some((row, col, _)) = a.triplets().find(|(_, _, value)| !value.is_finite()) {
-            return Err(not_finite("the matrix", row, col));
+            return Err(not_finite_at("the matrix", row, col));
         }
         let powers = length_exponents(a.cols(), a.triplets().map(|(_, col, value)| (col, value)));
         let a = converted(a, |col, value| W::from_c64(shifted(value, -powers[col])))?;
@@ -134,7 +132,7 @@ impl<W: Double> Problem<W> {
         let solve = |(col, y): (usize, &mut [c64])| {
             let entries = (0..b.rows).map(|row| (b.entry)(row, col));
             if let Some(row) = entries.clone().position(|entry| !entry.is_finite()) {
-                return Err(not_finite("the right-hand side", row, col));
+                return Err(not_finite_at("the right-hand side", row, col));
             }
             let lift = length_exponents(1, entries.clone().map(|entry| (0, entry)))[0];
             let (found, quality) = solve(entries.map(|entry| W::from_c64(shifted(entry, -lift))).collect());
