@@ -130,3 +130,10 @@ impl std::fmt::Display for Layout {
         write!(f, "a {rows} x {cols} matrix with strides ({row_stride}, {col_stride})")
     }
 }
+
+/// A range, in pieces of `most`, which is not 0. The last may be shorter.
+#[inline]
+pub fn pieces(all: Range<usize>, most: usize) -> impl Iterator<Item = Range<usize>> {
+    let end = all.end;
+    all.step_by(most).map(move |start| start..end.min(start + most))
+}

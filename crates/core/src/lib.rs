@@ -24,7 +24,7 @@ pub use foreign::{Integers, Scattered};
 pub use fronts::{Front, Fronts, Levels, Target};
 pub use host::HostMatrix;
 pub use items::{Arrangement, Items, ItemsMut};
-pub use layout::{Layout, Order, Part, Triangle};
+pub use layout::{Layout, Order, Part, Triangle, pieces};
 pub use lu_pattern::{LuColumn, LuInput, LuPattern, Witness};
 pub use lu_schedule::{Step, Substitution, Term};
 pub use scalar::{Dtype, Scalar, c32, c64, cheap_size, quotient, reciprocal};

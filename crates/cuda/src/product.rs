@@ -4,7 +4,7 @@ use std::iter;
 use std::ops::Range;
 
 use ferrolve_core::kernels::{Backend, Balance, Buffer, Factors, Operand, Precision, ProductKernels, Update};
-use ferrolve_core::{Dtype, ErrorKind, Order, Part, Result, Scalar, View, ViewMut};
+use ferrolve_core::{Dtype, ErrorKind, Order, Part, Result, Scalar, View, ViewMut, pieces};
 
 use crate::catalog::{Kernel, Operands, Routine, VECTORS, tile};
 use crate::context::{Gpu, OnGpu};
@@ -201,8 +201,9 @@ impl ProductKernels for Gpu {
             (if update == Update::Subtract { -size } else { size }, self.profile.band as i32);
         let lead =
             if *is_schur { (self.profile.lead_tiles(dtype, depth) * side).min(run).min(depth) } else { 0 };
-        let runs = (lead..depth).step_by(run).map(|begin| begin..depth.min(begin + run));
-        for columns in iter::once(0..lead).chain(runs).filter(|columns| !columns.is_empty()) {
+        for columns in
+            iter::once(0..lead).chain(pieces(lead..depth, run)).filter(|columns| !columns.is_empty())
+        {
             let begin = columns.start;
             let source = |operand: &Operand<'_, T, OnGpu>, room: Option<&Room>| {
                 let view = operand.view.block(0..operand.view.rows(), columns.clone());

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ferrolve_core::{Csr, Error, HostMatrix, Order, Result, Scalar, View, ViewMut, memory};
+use ferrolve_core::{Csr, Error, HostMatrix, Order, Result, Scalar, View, ViewMut, memory, pieces};
 use rayon::prelude::*;
 
 /// A rising list of indices, held as runs. An index counts in the whole matrix, and its position in the list.
@@ -102,18 +102,13 @@ impl Runs {
         let bytes = self.len as u128 * size_of::<V>() as u128;
         memory::check(bytes, format_args!("a table for {} rows or columns", self.len))?;
         let mut table = vec![V::default(); self.len];
-        table.par_chunks_mut(TASK).zip(pieces(self.len, TASK).collect::<Vec<_>>()).for_each(
+        table.par_chunks_mut(TASK).zip(pieces(0..self.len, TASK).collect::<Vec<_>>()).for_each(
             |(out, piece)| {
                 self.at(piece).enumerate().for_each(|(offset, index)| out[offset] = of(index));
             },
         );
         Ok(table)
     }
-}
-
-/// `0..len`, in pieces of at most `most`.
-pub fn pieces(len: usize, most: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..len).step_by(most).map(move |start| start..len.min(start + most))
 }
 
 /// The entries that lie in some rows and some columns.
@@ -160,7 +155,7 @@ impl Selection {
         generate: impl Fn(&Runs) -> Result<Csr<T>>,
     ) -> Result<HostMatrix<T>> {
         let mut part = self.zeros()?;
-        for positions in pieces(self.rows.len(), batch) {
+        for positions in pieces(0..self.rows.len(), batch) {
             let rows = generate(&Runs::union(self.rows.runs_at(positions.clone())))?;
             let out = part.view_mut().block(positions, 0..self.cols.len());
             self.spread((0..rows.rows()).map(|row| rows.row(row)), out);

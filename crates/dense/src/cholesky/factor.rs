@@ -1,7 +1,7 @@
 //! The order in which tile columns are factored and subtracted.
 
 use ferrolve_core::kernels::{Backend, Breakdown, CholeskyPlan, Status, Tiles};
-use ferrolve_core::{Error, ErrorKind, Result, Scalar, View};
+use ferrolve_core::{Error, ErrorKind, Result, Scalar, View, pieces};
 
 /// How the work is cut up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,12 +44,10 @@ fn recursive<'w>(plan: &mut impl CholeskyPlan<'w>, columns: Tiles) -> Result<()>
 }
 
 fn blocked<'w>(plan: &mut impl CholeskyPlan<'w>, columns: Tiles) -> Result<()> {
-    let width = plan.panel_tiles();
-    for start in columns.clone().step_by(width) {
-        let end = columns.end.min(start + width);
-        plan.factor_panel(start..end)?;
-        if end < columns.end {
-            plan.subtract(end..columns.end, start..end)?;
+    for panel in pieces(columns.clone(), plan.panel_tiles()) {
+        plan.factor_panel(panel.clone())?;
+        if panel.end < columns.end {
+            plan.subtract(panel.end..columns.end, panel)?;
         }
     }
     Ok(())

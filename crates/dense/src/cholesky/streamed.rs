@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use ferrolve_core::kernels::{Buffer, DenseKernels, Link, Linked};
-use ferrolve_core::{Order, Part, Result, Scalar, View, ViewMut};
+use ferrolve_core::{Order, Part, Result, Scalar, View, ViewMut, pieces};
 
 use super::blocks::{BlockStatuses, subtract};
 
@@ -26,11 +26,6 @@ impl<T: Scalar> OnHost<'_, T> {
             Self::Overwritten(view) => view.view(),
         }
     }
-}
-
-/// Runs of at most `width` of `0..len`.
-fn runs(len: usize, width: usize) -> Vec<Range<usize>> {
-    (0..len).step_by(width).map(|start| start..len.min(start + width)).collect()
 }
 
 /// The columns of the matrix from `first` on, from the diagonal down, in device memory.
@@ -62,7 +57,7 @@ fn factor_slab<K: DenseKernels, T: Scalar>(
     width: usize,
     statuses: &mut BlockStatuses,
 ) -> Result<()> {
-    let (panels, height) = (runs(slab.cols(), width), slab.rows());
+    let (panels, height) = (Vec::from_iter(pieces(0..slab.cols(), width)), slab.rows());
     // At each turn one panel arrives, the one before is factored, and the one before that leaves.
     for turn in 0..panels.len() + 2 {
         let behind = |turns: usize| panels.get(turn.checked_sub(turns)?).cloned();
@@ -159,7 +154,7 @@ pub fn out_of_core<K: DenseKernels + Linked, T: Scalar>(
         if first > 0 {
             link.upload(host.view().block(first..n, first..first + cols), view.reborrow(), Part::Lower)?;
         }
-        let earlier = runs(first, fitting(chunks[0].view().rows(), height));
+        let earlier = Vec::from_iter(pieces(0..first, fitting(chunks[0].view().rows(), height)));
         for turn in 0..=earlier.len() {
             let [arriving, arrived] = &mut *chunks;
             link.join()?;

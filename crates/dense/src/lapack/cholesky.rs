@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use ferrolve_core::kernels::{Buffer, CholeskyPlan, Flaw, LapackKernels, Pivoting, Precision, Way};
 use ferrolve_core::{
-    Arrangement, Integers, Items, ItemsMut, Layout, Order, Part, Result, Scalar, Scattered, Triangle, ViewMut,
+    Arrangement, Integers, Items, ItemsMut, Layout, Order, Part, Result, Scalar, Scattered, Triangle,
+    ViewMut, pieces,
 };
 
 use crate::cholesky::{self, Schedule};
@@ -33,8 +34,7 @@ pub fn invert<K: LapackKernels, T: Scalar>(
 /// Runs of items whose copies take a modest amount of memory.
 fn waves<T: Scalar>(count: usize, entries: usize) -> impl Iterator<Item = Range<usize>> {
     const MOST_BYTES: usize = 256 << 20;
-    let size = (MOST_BYTES / size_of::<T>() / entries.max(1)).max(1);
-    (0..count).step_by(size).map(move |first| first..count.min(first + size))
+    pieces(0..count, (MOST_BYTES / size_of::<T>() / entries.max(1)).max(1))
 }
 
 fn side_by_side<K: LapackKernels, T: Scalar>(

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 pub(crate) use factor::{factor, factor_panel};
 use ferrolve_core::kernels::{Buffer, Held, Norm, QrKernels};
-use ferrolve_core::{Error, ErrorKind, Part, Result, Scalar, View, ViewMut};
+use ferrolve_core::{Error, ErrorKind, Part, Result, Scalar, View, ViewMut, pieces};
 pub(crate) use orthonormal::orthonormalized;
 pub use tall::{Reduced, reduce};
 
@@ -125,7 +125,7 @@ pub fn check_range<K: QrKernels, T: Scalar>(kernels: &K, r: View<'_, T, K::Space
 
 /// The columns of each panel, given their T.
 pub(crate) fn panels<T: Scalar, S>(t: View<'_, T, S>) -> Vec<Range<usize>> {
-    (0..t.cols()).step_by(t.rows().max(1)).map(|first| first..t.cols().min(first + t.rows())).collect()
+    pieces(0..t.cols(), t.rows().max(1)).collect()
 }
 
 /// A plain solve may be with a tall matrix, and is then in the sense of least squares.

@@ -44,7 +44,7 @@ impl<K: RankKernels, T: Scalar> Update<'_, K, T> {
     pub fn subtract(&self, columns: Range<usize>, mut a: ViewMut<'_, T, K::Space>, poll: &mut dyn FnMut()) {
         let (Deal { rows, cols }, mut pieces) = (self.deal, Vec::new());
         let width = columns.len().div_ceil(if K::QUEUES { 1 } else { STRIPS }).max(1);
-        for strip in columns.clone().step_by(width).map(|start| start..columns.end.min(start + width)) {
+        for strip in ferrolve_core::pieces(columns.clone(), width) {
             if rows == cols {
                 pieces.push((strip.start..rows.blocks(), strip, Part::Lower));
             } else {

@@ -7,10 +7,10 @@ use std::ops::Range;
 
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
-use ferrolve_core::{HostMatrix, Result, Scalar, c64};
+use ferrolve_core::{HostMatrix, Result, Scalar, c64, pieces};
 use rayon::prelude::*;
 
-use crate::part::{Runs, Selection, pieces};
+use crate::part::{Runs, Selection};
 
 /// The rows of G in a tile: a multiple of the sides of faer's kernels, so that no entry lies on a ragged edge.
 const TILE: usize = 96;
@@ -33,10 +33,10 @@ pub fn gram<T: Scalar>(
     g: impl Fn(usize, usize) -> T + Sync,
 ) -> Result<HostMatrix<T>> {
     let (mut product, height) = (part.zeros::<T>()?, part.rows.len());
-    for cols in pieces(part.cols.len(), BLOCK) {
+    for cols in pieces(0..part.cols.len(), BLOCK) {
         let columns = &mut product.as_mut_slice()[cols.start * height..cols.end * height];
-        for rows in pieces(height, BLOCK) {
-            for terms in pieces(n, DEPTH) {
+        for rows in pieces(0..height, BLOCK) {
+            for terms in pieces(0..n, DEPTH) {
                 let left = draw(&part.rows, &rows, &terms, &g);
                 let right = draw(&part.cols, &cols, &terms, &g);
                 columns.par_chunks_mut(height * TILE).zip(&right).for_each(|(columns, right)| {

@@ -1,10 +1,10 @@
 //! The finite-difference Laplacian on a square or a cube, with zero boundary values.
 
-use ferrolve_core::{Csr, Result, Scalar, c64, memory};
+use ferrolve_core::{Csr, Result, Scalar, c64, memory, pieces};
 use rayon::prelude::*;
 
 use super::random::Random;
-use crate::part::{Runs, describe_sparse, pieces};
+use crate::part::{Runs, describe_sparse};
 
 /// Rows to a task.
 const BAND: usize = 1 << 12;
@@ -41,7 +41,7 @@ pub fn poisson<T: Scalar>(rows: &Runs, side: usize, dimensions: u32, random: Ran
     let nnz = offsets[height] as u128;
     let (mut columns, mut values) = (memory::zeros(nnz, &what)?, memory::zeros(nnz, &what)?);
     let mut rest: (&mut [u32], &mut [T]) = (&mut columns, &mut values);
-    let bands = pieces(height, BAND).map_while(|band| {
+    let bands = pieces(0..height, BAND).map_while(|band| {
         let len = offsets[band.end] - offsets[band.start];
         Some((band, rest.0.split_off_mut(..len)?, rest.1.split_off_mut(..len)?))
     });

@@ -3,11 +3,11 @@
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use ferrolve_core::{Csr, HostMatrix, Layout, Order, Part, Result, Scalar, View, memory};
+use ferrolve_core::{Csr, HostMatrix, Layout, Order, Part, Result, Scalar, View, memory, pieces};
 
 use super::Npy;
 use super::array::{self, Converter, RUN};
-use crate::part::{Runs, Selection, describe_sparse, pieces};
+use crate::part::{Runs, Selection, describe_sparse};
 use crate::{bad, number};
 
 /// The most elements in a tile, and in one of its lines. A line is a row or a column, as the array is stored.
@@ -95,8 +95,8 @@ impl Npy {
         let most_lines = lines.len().min(TILE / longest);
         let (mut reader, mut buffer) =
             (SpanReader::new::<T>(self)?, vec![T::default(); most_lines * longest]);
-        for across in pieces(lines.len(), most_lines) {
-            for within in pieces(along.len(), longest) {
+        for across in pieces(0..lines.len(), most_lines) {
+            for within in pieces(0..along.len(), longest) {
                 let (len, in_line) = (within.len(), self.spans(along, within.clone()));
                 let spans = lines.at(across.clone()).enumerate().flat_map(|(at, line)| {
                     in_line.iter().map(move |&span| Span {
@@ -125,7 +125,7 @@ impl Npy {
         }
         let (mut spans, mut in_tile) = (Vec::new(), 0);
         for run in along.runs_at(positions) {
-            for piece in pieces(run.len(), RUN) {
+            for piece in pieces(0..run.len(), RUN) {
                 spans.push(Span { stored: run.start + piece.start, in_tile, len: piece.len() });
                 in_tile += piece.len();
             }

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use ferrolve_core::{Csr, Result, Scalar, c64, memory};
+use ferrolve_core::{Csr, Result, Scalar, c64, memory, pieces};
 use rayon::prelude::*;
 
 use crate::gallery::random::Random;
-use crate::part::{Runs, pieces};
+use crate::part::Runs;
 
 /// Rows to a task.
 const BAND: usize = 1 << 12;
@@ -110,7 +110,7 @@ fn bands<'a, E>(offsets: &[usize], mut entries: &'a mut [E]) -> Vec<(Range<usize
         let len = offsets[band.end] - offsets[band.start];
         Some((band, entries.split_off_mut(..len)?))
     };
-    pieces(offsets.len() - 1, BAND).map_while(cut).collect()
+    pieces(0..offsets.len() - 1, BAND).map_while(cut).collect()
 }
 
 /// A matrix of order `n`, ready to give some of its rows.
