@@ -1,9 +1,7 @@
 //! Factoring and solving many matrices of one order.
 
-use ferrolve_core::kernels::{BatchKernels, Breakdown, CholeskyPlan, DenseKernels, Precision, Statuses};
+use ferrolve_core::kernels::{BatchKernels, Breakdown, DenseKernels, Statuses};
 use ferrolve_core::{Items, ItemsMut, Result, Scalar};
-
-use super::Schedule;
 
 /// Overwrites each lower triangle with L. An item that fails is left with a NaN on its diagonal, which
 /// solves and determinants pass on.
@@ -16,10 +14,10 @@ pub fn factor_items<K: BatchKernels + DenseKernels, T: Scalar>(
     }
     let mut failures: Vec<(usize, Breakdown)> = Vec::new();
     for (item, mut a) in a.each().enumerate() {
-        let mut plan = kernels.plan_cholesky(a.reborrow(), Precision::Full, None)?;
-        super::factor(&mut plan, Schedule::Recursive)?;
         // Reading each status at once frees its workspace for the next item.
-        if let Some(breakdown @ Breakdown { column: k, .. }) = plan.into_status().read()? {
+        if let Some(breakdown @ Breakdown { column: k, .. }) =
+            super::overwrite(kernels, a.reborrow())?.read()?
+        {
             kernels.set_all(a.block(k..k + 1, k..k + 1), f64::NAN)?;
             failures.push((item, breakdown));
         }

@@ -1,9 +1,8 @@
 //! The steps of a blocked factorization, on the general kernels. The streamed and hybrid drivers share them.
 
-use ferrolve_core::kernels::{Breakdown, CholeskyPlan, DenseKernels, Factors, Precision, Status, Update};
+use ferrolve_core::kernels::{Breakdown, DenseKernels, Factors, Status, Update};
 use ferrolve_core::{Part, Result, Scalar, View, ViewMut};
 
-use super::Schedule;
 use crate::triangular::{self, Form};
 
 /// The statuses of the diagonal blocks, each with its first column, in order.
@@ -25,9 +24,7 @@ impl BlockStatuses {
         block: ViewMut<'_, T, K::Space>,
         column: usize,
     ) -> Result<()> {
-        let mut plan = kernels.plan_cholesky(block, Precision::Full, None)?;
-        super::factor(&mut plan, Schedule::Recursive)?;
-        self.0.push((column, plan.into_status()));
+        self.0.push((column, super::overwrite(kernels, block)?));
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 mod batch;
 mod blocks;
+mod breakdown;
 mod condition;
 mod factor;
 mod hybrid;
@@ -12,8 +13,10 @@ mod streamed;
 
 pub use batch::{factor_items, solve_items};
 pub use blocks::{BlockStatuses, solve_below, subtract};
+pub use breakdown::{check, check_against, check_finite_matrix, explain};
 pub use condition::{Scaling, condition, condition_bound};
-pub use factor::{Schedule, check, check_against, check_finite_matrix, explain, factor};
+pub(crate) use factor::overwrite;
+pub use factor::{Schedule, factor};
 pub use hybrid::{Hybrid, Step, Team};
 pub use inverse::{inverse, inverse_diagonal};
 pub use jitter::raise_diagonal;

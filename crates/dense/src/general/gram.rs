@@ -1,9 +1,9 @@
 //! Aᴴ A, and its Cholesky factor.
 
-use ferrolve_core::kernels::{Buffer, CholeskyPlan, DenseKernels, Factors, Operand, Precision, Update};
+use ferrolve_core::kernels::{Buffer, DenseKernels, Factors, Operand, Update};
 use ferrolve_core::{Order, Part, Result, Scalar, View};
 
-use crate::cholesky::{self, Schedule};
+use crate::cholesky;
 
 /// The lower triangle of Aᴴ A, with zeros above it.
 pub fn of<K: DenseKernels, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<K::Buffer<T>> {
@@ -25,8 +25,6 @@ pub fn factored<K: DenseKernels, T: Scalar>(
     kernels: &K,
     mut gram: K::Buffer<T>,
 ) -> Result<Option<K::Buffer<T>>> {
-    let mut plan = kernels.plan_cholesky(gram.view_mut(), Precision::Full, None)?;
-    cholesky::factor(&mut plan, Schedule::Recursive)?;
-    let breakdown = plan.into_status().read()?;
+    let breakdown = cholesky::overwrite(kernels, gram.view_mut())?.read()?;
     Ok(breakdown.is_none().then_some(gram))
 }

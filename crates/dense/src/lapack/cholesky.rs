@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use ferrolve_core::kernels::{Buffer, CholeskyPlan, Flaw, LapackKernels, Pivoting, Precision, Way};
+use ferrolve_core::kernels::{Buffer, Flaw, LapackKernels, Pivoting, Way};
 use ferrolve_core::{
     Arrangement, Integers, Items, ItemsMut, Layout, Order, Part, Result, Scalar, Scattered, Triangle,
     ViewMut, pieces,
 };
 
-use crate::cholesky::{self, Schedule};
+use crate::cholesky;
 
 /// Overwrites A with L.
 pub fn factor<K: LapackKernels, T: Scalar>(
@@ -16,9 +16,7 @@ pub fn factor<K: LapackKernels, T: Scalar>(
     a: ViewMut<'_, T, K::Space>,
     info: Integers<'_>,
 ) -> Result<()> {
-    let mut plan = kernels.plan_cholesky(a, Precision::Full, None)?;
-    cholesky::factor(&mut plan, Schedule::Recursive)?;
-    kernels.report_breakdown(&*plan.into_status(), info)
+    kernels.report_breakdown(&*cholesky::overwrite(kernels, a)?, info)
 }
 
 /// Overwrites L with A⁻¹.

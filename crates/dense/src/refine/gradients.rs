@@ -9,6 +9,7 @@ use ferrolve_core::{HostMatrix, Order, Result, Scalar, View};
 use super::Setback;
 use super::system::System;
 use crate::accuracy::{Quality, magnification};
+use crate::norm::chirp;
 
 /// LAPACK's solve ratio ‖r‖₁ / (‖Â‖₁ ‖x‖₁ ε) that the updated residual has to reach, and then the true one.
 const UPDATED_RATIO: f64 = 0.25;
@@ -191,7 +192,7 @@ pub fn solve<K: DenseKernels, T: Scalar>(
         columns.push(Column::new(scaled.into_iter().map(|b| times(b, size.recip())).collect(), false));
         sizes.push(size);
     }
-    columns.push(Column::new((1..=n).map(|i| T::from_f64((i as f64).powi(2).sin())).collect(), true));
+    columns.push(Column::new(chirp(n).into_iter().map(T::from_c64).collect(), true));
 
     let steps = match iterate(system, &mut columns, most_steps)? {
         Ok(steps) => steps,
