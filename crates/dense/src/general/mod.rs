@@ -8,6 +8,7 @@ mod mixer;
 pub mod permutation;
 pub mod scaling;
 mod solve;
+pub(crate) mod spectrum;
 
 pub use determinant::Determinant;
 use ferrolve_core::kernels::{Buffer, GeneralKernels, Norm};

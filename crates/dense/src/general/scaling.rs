@@ -1,9 +1,9 @@
 //! Equilibration by powers of two, which rounds nothing.
 
-use ferrolve_core::kernels::{GeneralKernels, Norm};
+use ferrolve_core::kernels::{GeneralKernels, Held, Norm};
 use ferrolve_core::{Error, ErrorKind, HostMatrix, Result, Scalar, View, c64};
 
-use super::{finite_norms, largest};
+use super::{blocks, finite_norms, largest};
 
 /// ⌊log₂ size⌋, where a subnormal number counts as the least normal one.
 pub fn exponent(size: f64) -> i32 {
@@ -20,6 +20,23 @@ pub fn shifted(z: c64, power: i32) -> c64 {
 /// The power of two that brings a size to between 1 and 2, or 1 for a zero.
 pub fn normalizer(size: f64) -> f64 {
     if size == 0.0 { 1.0 } else { 2f64.powi(-exponent(size)) }
+}
+
+/// The matrix with the length of each column brought to between 1 and 2, and the powers of two that do so.
+pub(crate) fn normalized<K: GeneralKernels, T: Scalar>(
+    kernels: &K,
+    a: Held<'_, T, K>,
+    what: &str,
+) -> Result<(K::Buffer<T>, Vec<f64>)> {
+    let a = blocks::in_columns(kernels, a)?;
+    let lengths = kernels.column_lengths(a.view())?;
+    if !lengths.iter().all(|length| length.is_finite()) {
+        finite_norms(kernels, a.view(), Norm::Max, what)?;
+        let message = format!("a column of {what} is too long for {}; scale it down", T::DTYPE);
+        return Err(Error::new(ErrorKind::Inaccurate, message));
+    }
+    let scales: Vec<f64> = lengths.into_iter().map(normalizer).collect();
+    Ok((blocks::scaled(kernels, a, None, Some(&scales))?, scales))
 }
 
 /// The first columns of a scaled solution, each entry shifted by its power, unless the type cannot hold them.

@@ -12,11 +12,12 @@ use std::ops::Range;
 use ferrolve_core::kernels::{Backend, Buffer, Held, Norm, Precision, QrKernels};
 use ferrolve_core::{Error, ErrorKind, HostMatrix, Result, Scalar, View};
 pub use inverse::Inverse;
-pub(crate) use rank::estimate;
-pub use rank::{LeftSingular, Spectrum, default_tolerance};
+pub use rank::{LeftSingular, default_tolerance};
 
 use crate::accuracy::Roundoff;
-use crate::general::scaling::{exponent, normalizer, restore};
+use crate::general::scaling::{exponent, normalized, normalizer, restore};
+pub use crate::general::spectrum::Spectrum;
+use crate::general::spectrum::estimate;
 use crate::general::{blocks, finite_norms, largest, permutation};
 use crate::qr::{self, Reduced};
 
@@ -66,23 +67,6 @@ fn weighted<'a, K: QrKernels, T: Scalar>(
         kernels.scale(copy.view_mut(), Some(&roots), None).map(|()| Held::Owned(copy))
     };
     Ok(([copy(a.view(), "the matrix")?, copy(b.view(), "the right-hand side")?], unit))
-}
-
-/// The matrix with the length of each column brought to between 1 and 2, and the powers of two that do so.
-pub(crate) fn normalized<K: QrKernels, T: Scalar>(
-    kernels: &K,
-    a: Held<'_, T, K>,
-    what: &str,
-) -> Result<(K::Buffer<T>, Vec<f64>)> {
-    let a = blocks::in_columns(kernels, a)?;
-    let lengths = kernels.column_lengths(a.view())?;
-    if !lengths.iter().all(|length| length.is_finite()) {
-        finite_norms(kernels, a.view(), Norm::Max, what)?;
-        let message = format!("a column of {what} is too long for {}; scale it down", T::DTYPE);
-        return Err(Error::new(ErrorKind::Inaccurate, message));
-    }
-    let scales: Vec<f64> = lengths.into_iter().map(normalizer).collect();
-    Ok((blocks::scaled(kernels, a, None, Some(&scales))?, scales))
 }
 
 /// The right inverse, the spectrum, and the solution Y of the scaled problem.

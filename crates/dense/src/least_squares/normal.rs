@@ -3,8 +3,9 @@
 use ferrolve_core::kernels::{Buffer, QrKernels};
 use ferrolve_core::{Error, ErrorKind, HostMatrix, Order, Part, Result, Scalar, View};
 
-use super::{Found, Inverse, rank};
+use super::{Found, Inverse};
 use crate::cholesky;
+use crate::general::spectrum::estimate;
 use crate::general::{blocks, gram, largest};
 
 /// The most that κ² ε may be. That is the relative error of the first solution, and what each step leaves of it.
@@ -29,7 +30,7 @@ pub fn solve<K: QrKernels, T: Scalar>(
     let l = gram::factored(kernels, gram::of(kernels, a)?)?;
     let l = l.ok_or_else(|| refusal("the columns are dependent, or nearly so"))?;
     let r = blocks::triangle(kernels, l.view().adjoint(), Part::Upper)?;
-    let spectrum = rank::estimate(kernels, r.view())?;
+    let spectrum = estimate(kernels, r.view())?;
     let loss = spectrum.condition.powi(2) * T::DTYPE.epsilon();
     if loss > MOST_LOSS {
         let most = (MOST_LOSS / T::DTYPE.epsilon()).sqrt();

@@ -13,8 +13,7 @@ use ferrolve_core::{Error, ErrorKind, Part, Result, Scalar, View, ViewMut, piece
 pub(crate) use orthonormal::orthonormalized;
 pub use tall::{Reduced, reduce};
 
-use crate::general::{Determinant, Factored, blocks, check_pivots};
-use crate::least_squares;
+use crate::general::{Determinant, Factored, blocks, check_pivots, scaling, spectrum};
 use crate::triangular::{self, Form};
 
 /// A = Q R, for a matrix of any shape and rank.
@@ -92,8 +91,8 @@ impl<'a, K: QrKernels, T: Scalar> Qr<'a, K, T> {
     /// Estimates the 2-norm condition number of the leading square of R, with its columns scaled.
     pub fn scaled_condition(&self, kernels: &K) -> Result<f64> {
         let r = blocks::triangle(kernels, self.upper().block(0..self.count(), 0..self.count()), Part::Upper)?;
-        let (r, _) = least_squares::normalized(kernels, Held::Owned(r), "R")?;
-        Ok(least_squares::estimate(kernels, r.view())?.condition)
+        let (r, _) = scaling::normalized(kernels, Held::Owned(r), "R")?;
+        Ok(spectrum::estimate(kernels, r.view())?.condition)
     }
 
     /// Refuses an R with a zero on its diagonal.
