@@ -6,11 +6,20 @@ use ferrolve_core::{HACK, Patterns, Segments};
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use crate::analysis::{Analysis, Structure, Tally, add_up};
-use crate::candidate::structure_bytes;
+use crate::analysis::{Analysis, Structure};
+use crate::tally::{Tally, add_up};
 
 /// The height of segments wherever a format does not say otherwise: a thread block's rows.
 const TALL: usize = 8 * HACK;
+
+/// The bytes of an index or an offset.
+pub(crate) const INDEX: usize = size_of::<u32>();
+
+/// The bytes that say where the values of the segments belong.
+pub(crate) fn structure_bytes(segments: &Segments) -> usize {
+    let directory = if segments.patterns.count() > 1 { 4 * INDEX * segments.pattern_of.len() } else { 0 };
+    directory + INDEX * segments.patterns.all().len()
+}
 
 /// What one task found for consecutive segments.
 #[derive(Default)]
@@ -109,7 +118,7 @@ pub(crate) fn hdia(analysis: &Analysis, structure: &Structure) -> Segments {
 /// After HDC (Yang et al. 2014): the diagonals whose padding costs no more than their indices would.
 pub(crate) fn hdc(analysis: &Analysis, structure: &Structure) -> Segments {
     let (value, rows) = (analysis.dtype.bytes(), analysis.features.rows);
-    one_list(analysis, structure, |tally| tally.entries as usize * (value + size_of::<u32>()) >= rows * value)
+    one_list(analysis, structure, |tally| tally.entries as usize * (value + INDEX) >= rows * value)
 }
 
 /// BRCSD-I: the list changes only where a diagonal enters or leaves the matrix.

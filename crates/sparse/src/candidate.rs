@@ -7,14 +7,13 @@ use ferrolve_core::{Error, HACK, Patterns, Result, Segments};
 use rayon::prelude::*;
 
 use crate::analysis::Analysis;
+use crate::builders::{INDEX, structure_bytes};
 use crate::format::{Format, Keeping, Recipe};
 
 /// A format is refused when it would store more than this many values for each entry,
 const MOST_PADDING: usize = 32;
 /// beyond this many, which harm nobody.
 const FREE_SLOTS: usize = 1 << 16;
-
-const INDEX: usize = size_of::<u32>();
 
 /// What a product in some format has to read and write.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -31,12 +30,6 @@ pub struct Footprint {
     pub codelets: usize,
 }
 
-/// The bytes that say where the values of the segments belong.
-pub(crate) fn structure_bytes(segments: &Segments) -> usize {
-    let directory = if segments.patterns.count() > 1 { 4 * INDEX * segments.pattern_of.len() } else { 0 };
-    directory + INDEX * segments.patterns.all().len()
-}
-
 /// A format that suits a matrix.
 #[derive(Clone, Debug)]
 pub struct Candidate {
@@ -48,6 +41,20 @@ pub struct Candidate {
     /// Whether it is a dictionary on a device that has no use for its segments.
     has_whole_rows: bool,
 }
+
+/// A candidate, as it would run on one device.
+#[derive(Clone, Debug)]
+pub struct Offer {
+    /// What would run.
+    pub candidate: Candidate,
+    /// Which variant of its kernel.
+    pub variant: usize,
+    /// The time of one product.
+    pub seconds: f64,
+}
+
+/// Every format, with its offer or why it is refused, in the order of `Format::all`.
+pub type Offers = Vec<(Format, Result<Offer>)>;
 
 static NO_SEGMENTS: LazyLock<Segments> = LazyLock::new(|| Segments {
     height: HACK,

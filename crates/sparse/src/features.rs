@@ -2,7 +2,7 @@
 
 use ferrolve_core::{Csr, Scalar};
 
-use crate::analysis::Tally;
+use crate::tally::Tally;
 
 /// Running sums over some counts.
 #[derive(Clone, Copy, Default)]

@@ -22,15 +22,16 @@ mod repeats;
 mod selection;
 mod stopwatch;
 mod symmetry;
+mod tally;
 mod trees;
 mod tuning;
 
 pub use analysis::{Analysis, Depth};
-pub use candidate::{Candidate, Footprint};
+pub use candidate::{Candidate, Footprint, Offer, Offers};
 pub use features::{DiagonalFeatures, Features};
 pub use format::Format;
 pub use model::{has_model, inputs, moving_seconds, predict};
 pub use profile::{KernelEntry, MatrixEntry, Tuned};
-pub use selection::{Offer, Offers, Reason, Request, Selection, Selector, Survey};
+pub use selection::{Reason, Request, Selection, Selector, Survey};
 pub use stopwatch::Stopwatch;
 pub use tuning::{Race, samples};

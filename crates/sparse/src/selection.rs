@@ -8,7 +8,7 @@ use ferrolve_core::{Csr, Result, Scalar};
 use crate::format::{Keeping, Recipe};
 use crate::profile::csr_bytes;
 use crate::stopwatch::{Stopwatch, contenders, fastest};
-use crate::{Analysis, Candidate, Depth, Features, Format, Tuned, has_model, predict};
+use crate::{Analysis, Candidate, Depth, Features, Format, Offer, Offers, Tuned, has_model, predict};
 
 /// Bytes of CSR that one thread takes through the analysis, or through a conversion, in a second.
 const PASS_RATE: f64 = 3e9;
@@ -67,20 +67,6 @@ impl Display for Reason {
         })
     }
 }
-
-/// A candidate, as it would run on one device.
-#[derive(Clone, Debug)]
-pub struct Offer {
-    /// What would run.
-    pub candidate: Candidate,
-    /// Which variant of its kernel.
-    pub variant: usize,
-    /// The time of one product.
-    pub seconds: f64,
-}
-
-/// Every format, with its offer or why it is refused, in the order of `Format::all`.
-pub type Offers = Vec<(Format, Result<Offer>)>;
 
 /// A device, and what tuning has learned about it.
 #[derive(Clone, Copy, Debug)]

@@ -1,3 +1,5 @@
+//! Sparse QR, against dense least squares.
+
 use ferrolve_core::kernels::Held;
 use ferrolve_core::{Csr, Dtype, ErrorKind, HostMatrix, Result, Scalar, View, c64};
 use ferrolve_cpu::{Cpu, left_singular};
