@@ -13,7 +13,7 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use super::buffer::{Buffer, LINE, parts};
-use super::product::{Kernel, Load, TILE, Tile, even_tiles};
+use super::kernel::{Kernel, Load, TILE, Tile, even_tiles};
 use super::rows::dot;
 use super::simd::{Element, Vector, lanes, load, store};
 

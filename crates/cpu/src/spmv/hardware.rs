@@ -5,15 +5,13 @@ use std::sync::LazyLock;
 use ferrolve_core::kernels::Hardware;
 use sysinfo::{CpuRefreshKind, System};
 
-use super::output::VARIANTS;
-
 /// Bytes a second that one core draws from memory, and that all do, on a typical machine.
 const CORE_BANDWIDTH: f64 = 25e9;
 const SOCKET_BANDWIDTH: f64 = 200e9;
 /// Assumed where the system does not say.
 const USUAL_CACHE: usize = 16 << 20;
 
-pub fn describe() -> Hardware {
+pub fn describe(variants: usize) -> Hardware {
     static NAME: LazyLock<String> = LazyLock::new(|| brand().unwrap_or(std::env::consts::ARCH.into()));
     Hardware {
         name: NAME.clone(),
@@ -22,7 +20,7 @@ pub fn describe() -> Hardware {
         bandwidth: SOCKET_BANDWIDTH.min(CORE_BANDWIDTH * rayon::current_num_threads() as f64),
         latency: 1e-7,
         compile_seconds: 0.0,
-        variants: VARIANTS,
+        variants,
     }
 }
 

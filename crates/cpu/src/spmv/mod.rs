@@ -1,6 +1,6 @@
 //! Sparse matrix-vector products.
 //!
-//! A storage is a [`Kernel`](product::Kernel), which sums a tile of rows into a buffer in the first cache.
+//! A storage is a [`Kernel`](kernel::Kernel), which sums a tile of rows into a buffer in the first cache.
 //! All else is shared: `schedule` gives tiles to threads, and `output` scales the sums and writes y.
 //! Tiles depend on the matrix alone, so the bits of y do not depend on the threads.
 
@@ -9,6 +9,7 @@ mod diagonals;
 mod dictionary;
 mod dots;
 mod hardware;
+mod kernel;
 mod output;
 mod product;
 mod remainder;
@@ -32,7 +33,7 @@ type Prepared<T> = Result<Box<dyn Product<T, Host>>>;
 
 impl SpmvKernels for Cpu {
     fn hardware(&self) -> Hardware {
-        hardware::describe()
+        hardware::describe(output::VARIANTS)
     }
 
     fn prepare_product<T: Scalar>(&self, a: &Csr<T>, storage: Storage<'_>, variant: usize) -> Prepared<T> {

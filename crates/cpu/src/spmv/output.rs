@@ -4,7 +4,7 @@ use pulp::Simd;
 
 use super::buffer::LINE;
 use super::hardware::cache_bytes;
-use super::product::TILE;
+use super::kernel::TILE;
 use super::simd::{Element, end_streaming, stream};
 
 /// Variant 0 streams y when a product overflows the cache, 1 never does, and 2 always does.

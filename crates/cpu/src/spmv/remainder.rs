@@ -5,7 +5,7 @@ use std::ops::Range;
 use ferrolve_core::memory::prefetch;
 use ferrolve_core::{Csr, Remainder, Result, Segments};
 
-use super::product::{TILE, Tile};
+use super::kernel::{TILE, Tile};
 use super::rows::dot;
 use super::simd::Element;
 

@@ -11,7 +11,7 @@ use pulp::Simd;
 use rayon::prelude::*;
 
 use super::buffer::{Buffer, parts};
-use super::product::{Kernel, Load, TILE, Tile};
+use super::kernel::{Kernel, Load, TILE, Tile};
 use super::simd::Element;
 
 /// A tile takes no further row once it has this many entries, so that long rows can be shared out.

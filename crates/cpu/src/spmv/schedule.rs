@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-use super::product::{Load, Tile};
+use super::kernel::{Load, Tile};
 
 /// The products that are timed. The first also meets cold caches, and any may be interrupted.
 const TIMED_PRODUCTS: u32 = 4;
