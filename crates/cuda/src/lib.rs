@@ -31,6 +31,7 @@ mod product;
 mod profile;
 mod qr;
 mod refactor;
+mod relay;
 mod slab;
 mod sources;
 mod sparse;

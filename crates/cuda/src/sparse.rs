@@ -1,11 +1,8 @@
-//! The catalog's entries for `kernels/fronts` and `kernels/refactor`, and the memory that both use.
+//! The catalog's entries for `kernels/fronts` and `kernels/refactor`.
 
-use bytemuck::Pod;
-use ferrolve_core::{Dtype, Result};
+use ferrolve_core::Dtype;
 
 use crate::catalog::WORKERS;
-use crate::context::Gpu;
-use crate::memory::Allocation;
 
 /// The most rows of a front that one warp of `assemble.cu` eliminates.
 pub const TINY: usize = 32;
@@ -60,41 +57,5 @@ impl Sparse {
             Self::Substitute => vec![("BATCH", TERMS), resident],
             Self::Spread | Self::Sweep => Vec::new(),
         }
-    }
-}
-
-/// Memory for `common/relay.cuh`: a ticket, and then scalars.
-pub struct Relay {
-    memory: Allocation,
-    bytes: usize,
-}
-
-impl Relay {
-    /// What comes before the scalars: a line of L2, so that interleaved items straddle none.
-    pub const HEAD_BYTES: usize = 128;
-
-    /// One in which nothing has been sent yet.
-    pub fn new(gpu: &Gpu, dtype: Dtype, scalars: usize) -> Result<Self> {
-        let bytes = scalars.saturating_mul(dtype.bytes()).saturating_add(Self::HEAD_BYTES);
-        Ok(Self { memory: gpu.allocate_filled(bytes, 0xff)?, bytes })
-    }
-
-    pub fn reset(&self, gpu: &Gpu) -> Result<()> {
-        gpu.fill(&self.memory, self.bytes, 0xff)
-    }
-
-    pub fn ticket(&self) -> u64 {
-        self.memory.address
-    }
-
-    pub fn scalars(&self) -> u64 {
-        self.memory.address + Self::HEAD_BYTES as u64
-    }
-}
-
-impl Gpu {
-    /// Uploads structs that are made of 32-bit words, whatever their size.
-    pub(crate) fn upload_records<V: Pod>(&self, records: &[V]) -> Result<Allocation> {
-        self.upload_slice(bytemuck::cast_slice::<V, u32>(records))
     }
 }

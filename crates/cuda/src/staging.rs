@@ -269,6 +269,11 @@ impl Gpu {
         self.upload_with(from.len(), |first, values| values.copy_from_slice(&from[first..][..values.len()]))
     }
 
+    /// Uploads structs that are made of 32-bit words, whatever their size.
+    pub(crate) fn upload_records<V: Pod>(&self, records: &[V]) -> Result<Allocation> {
+        self.upload_slice(bytemuck::cast_slice::<V, u32>(records))
+    }
+
     /// Downloads `part` from a matrix with contiguous columns.
     pub(crate) fn stage_down<T: Scalar>(
         &self,

@@ -8,7 +8,8 @@ use crate::catalog::{Kernel, Routine};
 use crate::context::{Gpu, OnGpu};
 use crate::launch::{Argument, MatrixArgument};
 use crate::memory::Allocation;
-use crate::sparse::{Relay, Sparse};
+use crate::relay::Relay;
+use crate::sparse::Sparse;
 
 /// The twin of `Strip` in `fronts/sweep.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]

@@ -6,7 +6,7 @@ use ferrolve_core::{Csr, Error, Result, Scalar, Substitution, View, ViewMut};
 use crate::context::{Gpu, OnGpu};
 use crate::memory::Allocation;
 use crate::refactor::{FactorsArgument, MOST_ENTRIES, System};
-use crate::sparse::Relay;
+use crate::relay::Relay;
 
 pub struct Triangles {
     gpu: Gpu,

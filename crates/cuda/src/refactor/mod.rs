@@ -14,7 +14,8 @@ use crate::catalog::{Kernel, Routine};
 use crate::context::{Gpu, OnGpu};
 use crate::launch::{Argument, MatrixArgument};
 use crate::memory::Allocation;
-use crate::sparse::{Relay, Sparse, column_room};
+use crate::relay::Relay;
+use crate::sparse::{Sparse, column_room};
 
 /// Kernels count in 32 bits, and step a little past an end before they compare.
 pub(crate) const MOST_ENTRIES: usize = u32::MAX as usize - (1 << 16);

@@ -9,7 +9,8 @@ use crate::catalog::{Kernel, Routine};
 use crate::context::{Gpu, OnGpu};
 use crate::launch::{Argument, MatrixArgument};
 use crate::memory::Allocation;
-use crate::sparse::{Relay, Sparse};
+use crate::relay::Relay;
+use crate::sparse::Sparse;
 
 /// The twin of `System` in `refactor/substitute.cu`.
 #[repr(C)]
