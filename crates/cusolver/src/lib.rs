@@ -7,6 +7,7 @@
 
 mod arrays;
 mod call;
+mod csr;
 mod dn;
 mod enums;
 mod export;

@@ -10,9 +10,9 @@ use ferrolve::compat::Queue;
 use self::system::System;
 use crate::arrays::{Dense, count, put};
 use crate::call::{Call, Fault, Outcome, Status, require};
+use crate::csr::Csr;
 use crate::export::export;
 use crate::handles::{Handle, Table, has_a_device, queue_on};
-use crate::sp::Csr;
 
 /// What a program can set. The algorithms and the fast mode are only remembered.
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@ use super::Settings;
 use super::extract::Extracts;
 use crate::arrays::{Dense, read_indices};
 use crate::call::{Fault, Outcome, Status, require};
-use crate::sp::Csr;
+use crate::csr::Csr;
 
 const ZERO_PIVOT: Fault =
     Fault::Refused(Status::ZERO_PIVOT, "a pivot is zero, or within the bound that was set");
