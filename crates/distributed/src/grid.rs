@@ -2,7 +2,7 @@
 
 use ferrolve_core::{Error, Result};
 
-use crate::sparse::Lockstep;
+use crate::lockstep::Lockstep;
 use crate::{Cyclic, Deal, Peers, check_alike};
 
 /// Ranks are counted along its rows, as by default in BLACS.

@@ -8,6 +8,7 @@ mod cyclic;
 pub mod dense;
 mod failure;
 mod grid;
+mod lockstep;
 mod peers;
 pub mod sparse;
 

@@ -6,9 +6,9 @@ use std::rc::Rc;
 use ferrolve_core::kernels::{Buffer, Product, Storage};
 use ferrolve_core::{Csr, Result, Scalar, View, ViewMut};
 
-use super::lockstep::{Motions, Turn};
 use super::split::{Border, Neighbour};
 use crate::failure::Fault;
+use crate::lockstep::{Motions, Turn};
 use crate::{Grid, RankKernels, Wire, agree};
 
 type Boxed<T, S> = Box<dyn Product<T, S>>;
@@ -75,7 +75,7 @@ impl<K: RankKernels, T: Scalar> Halo<K, T> {
                 .try_for_each(|selection| selection.apply(one, x, T::default(), outgoing.view_mut()))?;
             kernels.dispatch(outgoing, sent)
         });
-        grid.roll_call(Turn::Product(*number), &mut [], before.get(), || {
+        grid.lockstep.roll_call(&*grid.all, Turn::Product(*number), &mut [], before.get(), || {
             let mut transfers = Vec::new();
             for Neighbour { rank, sent, received } in neighbours.iter().cloned() {
                 // SAFETY: the dispatch has waited for all work on either parcel, and none follows until these drop.

@@ -10,13 +10,12 @@ use std::rc::{Rc, Weak};
 
 use ferrolve_core::pass::Pass;
 use ferrolve_core::{Error, Result, c64};
-use ferrolve_sparse::krylov::Team;
 
-use crate::{Grid, Wire, agree, check_alike};
+use crate::{Peers, Wire, agree};
 
 /// What a rank is about.
 #[derive(Clone, Copy)]
-pub(super) enum Turn {
+pub(crate) enum Turn {
     Sum,
     /// With the halo of this number.
     Product(usize),
@@ -38,47 +37,45 @@ struct Roll {
 }
 
 /// For each neighbour, its rank and the bytes that go to it and come from it.
-pub(super) type Motions = Vec<(usize, [usize; 2])>;
+pub(crate) type Motions = Vec<(usize, [usize; 2])>;
 
 /// What a rank remembers between roll calls.
 #[derive(Default)]
 pub(crate) struct Lockstep {
     halos: RefCell<HashMap<usize, Weak<Motions>>>,
     halos_made: Cell<usize>,
-    wishes_to_stop: Cell<bool>,
-    is_stopping: Cell<bool>,
+    pub wishes_to_stop: Cell<bool>,
+    pub is_stopping: Cell<bool>,
     /// The error that the last roll call ended in, which all have.
-    agreed: RefCell<Option<Error>>,
+    pub agreed: RefCell<Option<Error>>,
 }
 
 impl Lockstep {
     /// Gives a new halo its number, which is good for as long as the halo keeps its motions.
-    pub(super) fn enrol(&self, motions: &Rc<Motions>) -> usize {
+    pub(crate) fn enrol(&self, motions: &Rc<Motions>) -> usize {
         let (number, mut halos) =
             (self.halos_made.replace(self.halos_made.get() + 1), self.halos.borrow_mut());
         halos.retain(|_, motions| motions.strong_count() > 0);
         halos.insert(number, Rc::downgrade(motions));
         number
     }
-}
 
-impl Grid {
     /// Answers a roll call, and does `meanwhile`.
-    pub(super) fn roll_call(
+    pub(crate) fn roll_call(
         &self,
+        all: &dyn Peers,
         turn: Turn,
         sums: &mut [c64],
         failure: Option<&Error>,
         meanwhile: impl FnOnce(),
     ) -> Result<()> {
-        let (all, state) = (&*self.all, &self.lockstep);
         let (index, halo) = match turn {
             Turn::Product(halo) => (0, halo),
             Turn::Sum => (1, 0),
             Turn::Beginning => (2, 0),
             Turn::End => (3, 0),
         };
-        let (failures, wishes_to_stop) = (failure.is_some().into(), state.wishes_to_stop.get().into());
+        let (failures, wishes_to_stop) = (failure.is_some().into(), self.wishes_to_stop.get().into());
         let mut roll = [Roll {
             halo: [halo as f64, (halo as f64).powi(2)],
             failures,
@@ -94,62 +91,25 @@ impl Grid {
 
         let [Roll { turns, halo: [halo, square], failures, wishes_to_stop, sums: totals }] = roll;
         sums.copy_from_slice(&totals[..sums.len()]);
-        state.is_stopping.set(wishes_to_stop > 0.0);
-        state.agreed.take();
+        self.is_stopping.set(wishes_to_stop > 0.0);
+        self.agreed.take();
         if failures == 0.0 && turns[index] == all.size() as f64 && halo * halo == square * turns[0] {
             return Ok(());
         }
         if turns[0] > 0.0 && index != 0 {
-            self.go_through_motions((halo / turns[0]) as usize);
+            self.go_through_motions(all, (halo / turns[0]) as usize);
         }
         let astray =
             || Error::invalid("the ranks are out of step; all must make the same calls, in the same order");
         let own = failure.cloned().or_else(|| (failures == 0.0).then(astray));
-        agree(all, own.map_or(Ok(()), Err)).inspect_err(|error| _ = state.agreed.replace(Some(error.clone())))
+        agree(all, own.map_or(Ok(()), Err)).inspect_err(|error| _ = self.agreed.replace(Some(error.clone())))
     }
 
-    fn go_through_motions(&self, halo: usize) {
-        let motions = self.lockstep.halos.borrow().get(&halo).and_then(Weak::upgrade).unwrap_or_default();
+    fn go_through_motions(&self, all: &dyn Peers, halo: usize) {
+        let motions = self.halos.borrow().get(&halo).and_then(Weak::upgrade).unwrap_or_default();
         let [mut outgoing, mut incoming] = [0, 1].map(|way| {
             motions.iter().map(|(rank, bytes)| (*rank, vec![0u8; bytes[way]])).collect::<Vec<_>>()
         });
-        self.all.exchange(&mut outgoing, &mut incoming);
-    }
-}
-
-/// The ranks of a grid, as the team of a system of this order.
-pub struct Crew<'a> {
-    /// The ranks.
-    pub grid: &'a Grid,
-    /// The rows of all together.
-    pub order: usize,
-}
-
-impl Team for Crew<'_> {
-    fn order(&self) -> usize {
-        self.order
-    }
-
-    fn begin(&self, description: &str) -> Result<()> {
-        self.grid.lockstep.wishes_to_stop.set(false);
-        self.grid.roll_call(Turn::Beginning, &mut [], None, || ())?;
-        check_alike(&*self.grid.all, description)
-    }
-
-    fn add(&self, sums: &mut [c64]) -> Result<()> {
-        self.grid.roll_call(Turn::Sum, sums, None, || ())
-    }
-
-    fn should_stop(&self, wish: bool) -> bool {
-        self.grid.lockstep.wishes_to_stop.update(|earlier| earlier || wish);
-        self.grid.lockstep.is_stopping.get()
-    }
-
-    fn conclude(&self, failure: Option<&Error>) -> Result<()> {
-        let agreed = &self.grid.lockstep.agreed;
-        match agreed.take().zip(failure) {
-            Some((agreed, failure)) if failure.to_string().ends_with(&agreed.to_string()) => Err(agreed),
-            _ => self.grid.roll_call(Turn::End, &mut [], failure, || ()).inspect_err(|_| _ = agreed.take()),
-        }
+        all.exchange(&mut outgoing, &mut incoming);
     }
 }
