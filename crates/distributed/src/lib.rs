@@ -4,6 +4,7 @@
 //!
 //! This crate is internal and changes without notice. Depend on `ferrolve-mpi`.
 
+mod collect;
 mod cyclic;
 pub mod dense;
 mod failure;
