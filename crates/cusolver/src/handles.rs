@@ -1,4 +1,4 @@
-//! Handles and the other opaque objects, their streams and settings, and the version.
+//! Handles and the other opaque objects, with their streams and settings.
 //!
 //! If the real library is in the process it makes them, and hears of every setting, so that its own routines work on
 //! them. We keep our side of each in a table, by its address.
@@ -27,7 +27,7 @@ struct Entry<S> {
 pub struct Table<S>(Mutex<BTreeMap<usize, Arc<Entry<S>>>>);
 
 /// Passes a call on, and fails as the real library does.
-fn tell_them(call: &Call<'_>) -> Outcome<bool> {
+pub fn tell_them(call: &Call<'_>) -> Outcome<bool> {
     match call.forward() {
         None => Ok(false),
         Some(Status::SUCCESS) => Ok(true),
@@ -185,15 +185,3 @@ export!("cusolverDnDestroyParams", (handle: Handle) |call| PARAMETERS.destroy(ca
 export!("cusolverDnSetAdvOptions", (handle: Handle, function: i32, algo: i32) |call| PARAMETERS.set(call, handle, |()| {
     require((0..=2).contains(&function), "function").and(require((0..=2).contains(&algo), "algo"))
 }));
-
-/// The release whose interface this is: major, minor and patch.
-const VERSION: [i32; 3] = [12, 0, 4];
-
-export!("cusolverGetProperty", (kind: i32, value: *mut i32) |call| match tell_them(call)? {
-    true => Ok(()),
-    false => put(value, *VERSION.get(kind as usize).ok_or(Fault::Argument("kind"))?, "value"),
-});
-export!("cusolverGetVersion", (version: *mut i32) |call| match tell_them(call)? {
-    true => Ok(()),
-    false => put(version, VERSION[0] * 1000 + VERSION[1] * 100 + VERSION[2], "version"),
-});

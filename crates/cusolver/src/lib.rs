@@ -15,3 +15,4 @@ mod handles;
 mod real;
 mod rf;
 mod sp;
+mod version;
