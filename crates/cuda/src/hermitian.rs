@@ -1,7 +1,7 @@
 //! Launches the kernels of `kernels/hermitian`.
 
 use ferrolve_core::kernels::{Backend, Buffer, HermitianKernels};
-use ferrolve_core::{Order, Result, Scalar, View, ViewMut};
+use ferrolve_core::{Order, Result, Scalar, View, ViewMut, pieces};
 
 use crate::catalog::{Kernel, Routine, SQUARE, VECTORS, tile};
 use crate::context::{Gpu, OnGpu};
@@ -38,8 +38,7 @@ impl HermitianKernels for Gpu {
         assert!([a.cols(), x.rows(), r.rows()] == [n; 3] && x.cols() == r.cols());
         let slots = self.allocate::<T>(n.div_ceil(side).pow(2) * side, VECTORS, Order::ColumnMajor)?;
         let (a, slots) = (MatrixArgument::lower(a)?, MatrixArgument::all(slots.view())?);
-        (0..x.cols()).step_by(VECTORS).try_for_each(|first| {
-            let columns = first..x.cols().min(first + VECTORS);
+        pieces(0..x.cols(), VECTORS).try_for_each(|columns| {
             let [x, r] = [x, r.view()].map(|view| MatrixArgument::all(view.block(0..n, columns.clone())));
             // SAFETY: each tile has its two slots, and the second kernel writes only `r`, which is exclusive.
             unsafe {

@@ -120,8 +120,8 @@ impl Gpu {
         update: Update,
     ) -> Result<()> {
         let ((rows, grid), subtracts) = (self.along(x.view, x.part, usize::MAX)?, update == Update::Subtract);
-        (0..c.cols()).step_by(VECTORS).try_for_each(|first| {
-            let (some, sign) = (first..c.cols().min(first + VECTORS), if subtracts { -1 } else { 1 });
+        pieces(0..c.cols(), VECTORS).try_for_each(|some| {
+            let sign = if subtracts { -1 } else { 1 };
             let y = MatrixArgument::all(y.view.block(some.clone(), 0..y.view.cols()))?;
             self.by_shares(
                 (c.reborrow().block(0..x.view.rows(), some), Part::All, subtracts),

@@ -1,7 +1,7 @@
 //! Solves with a sparse Cholesky factor: the strips of `sweep.cu`, and its launch.
 
 use bytemuck::{Pod, Zeroable};
-use ferrolve_core::{Error, Front, Fronts, Levels, Result, Scalar, ViewMut, memory};
+use ferrolve_core::{Error, Front, Fronts, Levels, Result, Scalar, ViewMut, memory, pieces};
 
 use super::TreeArgument;
 use crate::catalog::{Kernel, Routine};
@@ -107,8 +107,8 @@ impl Sweep {
         const RESIDENT: usize = 32;
         let (x, n, strips) = (x.view(), x.rows(), self.argument.count as usize);
         let kernel = Kernel::of::<T>(Routine::Sparse(Sparse::Sweep));
-        (0..x.cols()).step_by(MOST_COLUMNS).try_for_each(|first| {
-            let x = x.block(0..n, first..x.cols().min(first + MOST_COLUMNS));
+        pieces(0..x.cols(), MOST_COLUMNS).try_for_each(|columns| {
+            let x = x.block(0..n, columns);
             let relay = Relay::new(gpu, T::DTYPE, x.cols() * (self.argument.slots as usize + n))?;
             let blocks = (strips * x.cols()).min(RESIDENT * gpu.properties().multiprocessors);
             let x = MatrixArgument::all(x)?;

@@ -24,6 +24,9 @@ impl<H: Copy> Drop for Owned<H> {
 }
 
 /// Waits before destroying, so that nothing is still running after an error.
+///
+/// # Safety
+/// The caller must own the stream, and not use it again.
 unsafe fn finish_stream(stream: sys::CUstream) -> sys::CUresult {
     // SAFETY: the caller owns the stream.
     unsafe {
