@@ -61,13 +61,8 @@ impl Graph {
     }
 
     /// The number of vertices.
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.0.len()
-    }
-
-    /// Whether it has no vertices.
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
     }
 
     /// The vertices that share an edge with `vertex`, in rising order.

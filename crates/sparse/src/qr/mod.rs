@@ -80,11 +80,6 @@ impl<T: Scalar> Qr<T> {
         self.solver.permutation()
     }
 
-    /// The entries of R that are not zero.
-    pub fn entries(&self) -> usize {
-        self.solver.entries()
-    }
-
     /// R, an upper trapezoid without rows of zeros. Its diagonal may be negative, or complex.
     pub fn r(&self) -> Result<Csr<T>> {
         let r = converted(&self.solver.r()?, |_, value| T::from_c64(value))?;
@@ -113,7 +108,8 @@ impl<T: Scalar> Qr<T> {
     }
 
     /// The same, refined and checked.
-    pub fn least_squares(&self, b: View<'_, T>) -> Result<Solved<HostMatrix<T>>> {
+    #[cfg(test)]
+    fn least_squares(&self, b: View<'_, T>) -> Result<Solved<HostMatrix<T>>> {
         with_sides(b, |b| self.solver.least_squares(b))?.restored()
     }
 }

@@ -20,7 +20,6 @@ pub trait Solver: Send + Sync {
     fn rank(&self) -> usize;
     fn is_revealing(&self) -> bool;
     fn permutation(&self) -> &[usize];
-    fn entries(&self) -> usize;
     fn r(&self) -> Result<Csr<c64>>;
     fn log_magnitude(&self) -> Option<f64>;
     fn condition(&self) -> Result<f64>;
@@ -113,10 +112,6 @@ impl<W: Double> Solver for Factored<W> {
 
     fn permutation(&self) -> &[usize] {
         &self.factor.permutation
-    }
-
-    fn entries(&self) -> usize {
-        self.factor.r.nnz()
     }
 
     fn r(&self) -> Result<Csr<c64>> {
