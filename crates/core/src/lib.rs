@@ -19,12 +19,12 @@ mod segments;
 mod view;
 
 pub use csr::Csr;
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Error, ErrorKind, Result, not_finite_at};
 pub use foreign::{Integers, Scattered};
 pub use fronts::{Front, Fronts, Levels, Target};
 pub use host::HostMatrix;
 pub use items::{Arrangement, Items, ItemsMut};
-pub use layout::{Layout, Order, Part, Triangle};
+pub use layout::{Layout, Order, Part, Triangle, pieces};
 pub use lu_pattern::{LuColumn, LuInput, LuPattern, Witness};
 pub use lu_schedule::{Step, Substitution, Term};
 pub use scalar::{Dtype, Scalar, c32, c64, cheap_size, quotient, reciprocal};

@@ -7,6 +7,7 @@
 
 mod arrays;
 mod call;
+mod csr;
 mod dn;
 mod enums;
 mod export;
@@ -14,3 +15,4 @@ mod handles;
 mod real;
 mod rf;
 mod sp;
+mod version;

@@ -4,10 +4,12 @@
 //!
 //! This crate is internal and changes without notice. Depend on `ferrolve-mpi`.
 
+mod collect;
 mod cyclic;
 pub mod dense;
 mod failure;
 mod grid;
+mod lockstep;
 mod peers;
 pub mod sparse;
 

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use ferrolve_core::kernels::{Buffer, CholeskyPlan, Flaw, LapackKernels, Pivoting, Precision, Way};
+use ferrolve_core::kernels::{Buffer, Flaw, LapackKernels, Pivoting, Way};
 use ferrolve_core::{
-    Arrangement, Integers, Items, ItemsMut, Layout, Order, Part, Result, Scalar, Scattered, Triangle, ViewMut,
+    Arrangement, Integers, Items, ItemsMut, Layout, Order, Part, Result, Scalar, Scattered, Triangle,
+    ViewMut, pieces,
 };
 
-use crate::cholesky::{self, Schedule};
+use crate::cholesky;
 
 /// Overwrites A with L.
 pub fn factor<K: LapackKernels, T: Scalar>(
@@ -15,9 +16,7 @@ pub fn factor<K: LapackKernels, T: Scalar>(
     a: ViewMut<'_, T, K::Space>,
     info: Integers<'_>,
 ) -> Result<()> {
-    let mut plan = kernels.plan_cholesky(a, Precision::Full, None)?;
-    cholesky::factor(&mut plan, Schedule::Recursive)?;
-    kernels.report_breakdown(&*plan.into_status(), info)
+    kernels.report_breakdown(&*cholesky::overwrite(kernels, a)?, info)
 }
 
 /// Overwrites L with A⁻¹.
@@ -33,8 +32,7 @@ pub fn invert<K: LapackKernels, T: Scalar>(
 /// Runs of items whose copies take a modest amount of memory.
 fn waves<T: Scalar>(count: usize, entries: usize) -> impl Iterator<Item = Range<usize>> {
     const MOST_BYTES: usize = 256 << 20;
-    let size = (MOST_BYTES / size_of::<T>() / entries.max(1)).max(1);
-    (0..count).step_by(size).map(move |first| first..count.min(first + size))
+    pieces(0..count, (MOST_BYTES / size_of::<T>() / entries.max(1)).max(1))
 }
 
 fn side_by_side<K: LapackKernels, T: Scalar>(

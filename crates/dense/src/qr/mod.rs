@@ -9,12 +9,11 @@ use std::ops::Range;
 
 pub(crate) use factor::{factor, factor_panel};
 use ferrolve_core::kernels::{Buffer, Held, Norm, QrKernels};
-use ferrolve_core::{Error, ErrorKind, Part, Result, Scalar, View, ViewMut};
+use ferrolve_core::{Error, ErrorKind, Part, Result, Scalar, View, ViewMut, pieces};
 pub(crate) use orthonormal::orthonormalized;
 pub use tall::{Reduced, reduce};
 
-use crate::general::{Determinant, Factored, blocks, check_pivots};
-use crate::least_squares;
+use crate::general::{Determinant, Factored, blocks, check_pivots, scaling, spectrum};
 use crate::triangular::{self, Form};
 
 /// A = Q R, for a matrix of any shape and rank.
@@ -92,8 +91,8 @@ impl<'a, K: QrKernels, T: Scalar> Qr<'a, K, T> {
     /// Estimates the 2-norm condition number of the leading square of R, with its columns scaled.
     pub fn scaled_condition(&self, kernels: &K) -> Result<f64> {
         let r = blocks::triangle(kernels, self.upper().block(0..self.count(), 0..self.count()), Part::Upper)?;
-        let (r, _) = least_squares::normalized(kernels, Held::Owned(r), "R")?;
-        Ok(least_squares::estimate(kernels, r.view())?.condition)
+        let (r, _) = scaling::normalized(kernels, Held::Owned(r), "R")?;
+        Ok(spectrum::estimate(kernels, r.view())?.condition)
     }
 
     /// Refuses an R with a zero on its diagonal.
@@ -125,7 +124,7 @@ pub fn check_range<K: QrKernels, T: Scalar>(kernels: &K, r: View<'_, T, K::Space
 
 /// The columns of each panel, given their T.
 pub(crate) fn panels<T: Scalar, S>(t: View<'_, T, S>) -> Vec<Range<usize>> {
-    (0..t.cols()).step_by(t.rows().max(1)).map(|first| first..t.cols().min(first + t.rows())).collect()
+    pieces(0..t.cols(), t.rows().max(1)).collect()
 }
 
 /// A plain solve may be with a tall matrix, and is then in the sense of least squares.
