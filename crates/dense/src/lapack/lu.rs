@@ -4,24 +4,34 @@ use ferrolve_core::kernels::{Buffer, Diagonal, LapackKernels, Pivoting, Way};
 use ferrolve_core::{Integers, Order, Part, Result, Scalar, View, ViewMut};
 
 use crate::general::blocks;
-use crate::triangular::{self, Form, middle};
+use crate::triangular::{self, Form};
 
-/// A = L U, with no exchanges.
+/// A = L U, with no exchanges. Each level of the recursion adds a chain of substitutions as long as the matrix, so it has
+/// few: panels, which make deep products, and then leaves.
 pub(super) fn factor_unpivoted<K: LapackKernels, T: Scalar>(
     kernels: &K,
     a: ViewMut<'_, T, K::Space>,
 ) -> Result<()> {
+    const MOST_LEAVES: usize = 16;
+    const PANELS: usize = 8;
     let (count, leaf) = (a.rows().min(a.cols()), kernels.unpivoted_leaf(T::DTYPE));
     if count == 0 || a.rows() == a.cols() && count <= leaf {
         return kernels.factor_unpivoted_leaf(a.block(0..count, 0..count));
     }
-    let half = if count <= leaf { count } else { middle(count, leaf) };
-    let (left, right) = a.split_cols(half);
-    let ((mut a11, mut a21), (mut a12, mut a22)) = (left.split_rows(half), right.split_rows(half));
+    let is_small = count <= MOST_LEAVES * leaf;
+    let width = if is_small { leaf.min(count) } else { (count / PANELS).next_multiple_of(leaf) };
+    let (left, right) = a.split_cols(width);
+    let ((mut a11, mut a21), (mut a12, mut a22)) = (left.split_rows(width), right.split_rows(width));
     factor_unpivoted(kernels, a11.reborrow())?;
     let (l11, u11t) = (a11.view(), a11.view().transposed());
-    triangular::solve_lower(kernels, l11, Diagonal::Unit, Form::Plain, a12.reborrow())?; // U12 = L11⁻¹ A12
-    triangular::solve_lower(kernels, u11t, Diagonal::Stored, Form::Plain, a21.reborrow().transposed())?; // L21 = A21 U11⁻¹
+    let solve = |kernels: &K, triangle, diagonal, b| {
+        triangular::solve_lower(kernels, triangle, diagonal, Form::Plain, b)
+    };
+    let (u12, l21t) = (a12.reborrow(), a21.reborrow().transposed());
+    kernels.alongside(
+        |kernels| solve(kernels, l11, Diagonal::Unit, u12), //      U12 = L11⁻¹ A12
+        |kernels| solve(kernels, u11t, Diagonal::Stored, l21t), // L21 = A21 U11⁻¹
+    )?;
     blocks::subtract(kernels, a22.reborrow(), a21.view(), a12.view())?; // A22 -= L21 U12
     factor_unpivoted(kernels, a22)
 }
