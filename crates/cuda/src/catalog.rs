@@ -7,7 +7,7 @@ use ferrolve_core::{Dtype, Order, Scalar};
 
 use crate::lapack::Chore;
 use crate::sparse::Sparse;
-use crate::spectral::{Spectral, TURNS};
+use crate::spectral::{Spectral, WAVE_CONSTANTS};
 
 /// Threads of a block that compute.
 pub const WORKERS: usize = 256;
@@ -464,7 +464,7 @@ impl Kernel {
             Tiled { .. } | Product { .. } | Eliminate { .. } => constants.push(("RESIDENT", 1)),
             Spectral(step) => constants.extend(step.constants(self.dtype)),
             Sparse(step) => constants.extend(step.constants(self.dtype)),
-            Lapack(Chore::Outcomes) => constants.push(("RUN", TURNS)),
+            Lapack(Chore::Outcomes) => constants.extend(WAVE_CONSTANTS),
             Balanced => constants.push(("SHARE", SHARE)),
             Pass => constants.extend(crate::krylov::CONSTANTS),
             Diagonals(Segmenting { keeping, height, stack, one_list, generic, remainder, dot }) => constants

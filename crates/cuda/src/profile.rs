@@ -47,6 +47,10 @@ pub struct Profile {
     pub singly_from: usize,
     /// Whether each round of the QL iteration in a batch is one sweep, however much room there is.
     pub short_rounds: bool,
+    /// Whether the items of a batch are divided and conquered, rather than given to that iteration.
+    pub divides_items: Option<bool>,
+    /// Up to this order, one block finds the eigenpairs of a lone matrix sooner than the whole card does.
+    pub lone_up_to: u16,
     /// A sparse front of more multiplications is left to the dense kernels. The default is an estimate of where their
     /// faster products make up for running alone.
     pub most_front_products: f32,
@@ -77,6 +81,8 @@ impl Default for Profile {
             batch_wave: 1024,
             singly_from: 6000,
             short_rounds: false,
+            divides_items: None,
+            lone_up_to: 288,
             most_front_products: 2e10,
             interleaved_items: 16,
         }
@@ -140,6 +146,17 @@ impl Profile {
     pub(crate) fn eigen_blocks(&self, n: usize) -> (usize, usize) {
         let side = (4 * n.isqrt()).next_power_of_two().clamp(64, 512);
         (side, side)
+    }
+
+    /// A block's time grows as the cube of the order, and the whole card's, for one item, as the order.
+    pub(crate) fn decomposes_at_once(&self, dtype: Dtype, n: usize, count: usize) -> bool {
+        let weight = if dtype == Dtype::C64 { 2 } else { 1 };
+        weight * n * n <= count.saturating_mul(usize::from(self.lone_up_to).pow(2))
+    }
+
+    /// The QL iteration does less work on small items, but has one thread for each, so it needs very many.
+    pub(crate) fn divides_items(&self, n: usize, count: usize, has_vectors: bool) -> bool {
+        self.divides_items.unwrap_or(count <= 3000 || n >= if has_vectors { 32 } else { 129 })
     }
 
     /// The runs of rotations that an item of a batch can list in one round. Nearly all need about n² rotations in 2 n sweeps.

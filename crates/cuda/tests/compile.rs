@@ -6,7 +6,7 @@ use ferrolve_testkit::{Cases, Verdict, ensure, needs};
 use rayon::prelude::*;
 
 /// The kernels whose speed is the library's.
-const HOT: [&str; 30] = [
+const HOT: [&str; 33] = [
     "pass",
     "assemble",
     "eliminate",
@@ -18,6 +18,9 @@ const HOT: [&str; 30] = [
     "reduce_items",
     "iterate_items",
     "rotate_items",
+    "divide_items",
+    "reflect_items",
+    "jacobi",
     "lu_leaf",
     "qr_leaf",
     "ldl_leaf",

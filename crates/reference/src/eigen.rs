@@ -195,7 +195,7 @@ impl EigenKernels for Reference {
         vectors.each().enumerate().map(decompose).collect()
     }
 
-    fn decomposes_at_once(&self, n: usize, _: usize) -> bool {
-        n <= self.tile
+    fn decomposes_at_once(&self, _: Dtype, n: usize, count: usize) -> bool {
+        n <= self.tile.min(2 * count)
     }
 }

@@ -15,9 +15,10 @@ use crate::card::Card;
 use crate::contest::{Match, Table, dtype_named, expand};
 use crate::{Result, with_scalar};
 
-const GPU_SUITE: &str = "eigh:f32:1024,4096,16384 eigh:f64:1024,4096,16384 eigh:c32:4096 eigh:c64:4096 \
+const GPU_SUITE: &str = "eigh:f32:64,256,512,1024,4096,16384 eigh:f64:64,256,512,1024,4096,16384 eigh:c32:4096 eigh:c64:4096 \
     values:f32:4096,16384 values:f64:4096,16384 svd:f32:1024,4096 svd:f64:1024,4096 \
-    batch:f32:32x20000,33x20000,64x10000,128x1000,256x200 batch:f64:32x20000,33x20000,64x10000,128x1000,256x200";
+    batch:f32:32x20000,33x20000,64x10000,128x1000,256x200,512x64 \
+    batch:f64:32x20000,33x20000,64x10000,128x1000,256x200,512x64";
 const CPU_SUITE: &str = "cpu:eigh:f32:2048 cpu:eigh:f64:256,2048 cpu:eigh:c64:1024 cpu:values:f64:2048 \
     cpu:svd:f64:1024 cpu:batch:f64:8x20000,32x2000";
 

@@ -195,5 +195,5 @@ pub trait EigenKernels: QrKernels {
     ) -> Result<Vec<Outcome>>;
 
     /// Whether that is possible for items of this order, and quicker than one at a time.
-    fn decomposes_at_once(&self, n: usize, count: usize) -> bool;
+    fn decomposes_at_once(&self, dtype: Dtype, n: usize, count: usize) -> bool;
 }

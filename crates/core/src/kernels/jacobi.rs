@@ -61,7 +61,7 @@ impl<T: Scalar> Rotation<T> {
 
 /// A back end that can apply Jacobi's rotations.
 pub trait JacobiKernels: GeneralKernels {
-    /// A = Jᴴ A J and V = V J, for all [`rounds`] in turn. Both are column-major, A is whole, and V may have no rows.
+    /// A = Jᴴ A J and V = V J, for each pair of rows once. Both are column-major, A is whole, and V may have no rows.
     ///
     /// An entry below `negligible` is dropped. Between equal eigenvalues it would cause a large rotation, which undoes others.
     fn sweep<T: Scalar>(

@@ -111,6 +111,6 @@ extern "C" __global__ void __launch_bounds__(THREADS) iterate_items(Wave wave, i
     if (outcome == Outcome::Found) outcome = conclude(d, n, progress.power, values + n * item, wave.orders + n * item);
     for (int i = 0; i < 2 * n && outcome == Outcome::Unfinished; i++) kept[i] = d[i];
   }
-  for (int i = 0; i < n && outcome != Outcome::Found && outcome != Outcome::Unfinished; i++) values[n * item + i] = __int_as_float(0x7fc00000);
+  for (int i = 0; i < n && outcome != Outcome::Found && outcome != Outcome::Unfinished; i++) values[n * item + i] = not_a_number();
   wave.outcomes[item] = outcome, wave.progress[item] = progress;
 }

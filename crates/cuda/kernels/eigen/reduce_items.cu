@@ -1,6 +1,6 @@
 // Reduces each of many Hermitian matrices to a real tridiagonal one, by reflectors.
 //
-// A block has one item, in shared memory if that fits. One warp finds a reflector, and then one pass of all threads
+// A block has one item, in shared memory as soon as what is left of it fits. One warp finds a reflector, and then one pass of all threads
 // both applies the reflector before it and multiplies by this one. Bound by the latency of that warp, or by bytes
 // if the item is in global memory.
 #include "common/sync.cuh"
@@ -17,8 +17,9 @@ struct Item {
   Row* rows;
   T *shares, *a;  // The shares of A times the next reflector.
   int n, pitch;
+  int corner;  // The first row and column that `a` has.
 
-  T& at(int i, int j) const { return a[i + j * pitch]; }
+  T& at(int i, int j) const { return a[(i - corner) + (j - corner) * pitch]; }
 
   // The threads to a row, when m rows are left. Each takes every so-manieth column.
   int groups(int m) const { return max(1, min(min(blockDim.x / m, m / 4), 8)); }
@@ -88,8 +89,8 @@ struct Item {
   }
 
   // The pass, from row and column `first` on.
+  template <int BATCH>
   void update_rest(int first) const {
-    constexpr int BATCH = 4;
     int m = n - first, step = groups(m);
     for (int task = threadIdx.x; task < m * step; task += blockDim.x) {
       int group = task / m, i = first + task - group * m, j = first + group;
@@ -115,30 +116,31 @@ struct Item {
   }
 };
 
-template <bool IS_SHARED>
-inline void reduce(const Matrix& from, const Wave& wave) {
-  int n = wave.n;
+// Shared memory has the rows, a share for each row or thread, and the last `kept` rows and columns of the matrix.
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) reduce_items(Items items, Wave wave, int kept) {
+  int n = wave.n, corner = n - kept;
+  Matrix from = items[blockIdx.x];
   Row* rows = &shared_memory<Row>();
   T *shares = reinterpret_cast<T*>(rows + n), *record = wave.matrix(blockIdx.x), tau = T(0);
-  Item item = {rows, shares, IS_SHARED ? shares + max(n, int(blockDim.x)) : record, n, wave.pitch()};
-  Real most = item.largest(from);
+  Item outside = {rows, shares, record, n, wave.pitch(), 0}, inside = {rows, shares, shares + max(n, int(blockDim.x)), n, kept | 1, corner};
+  Real most = outside.largest(from);
   int power = most == 0 || isinf(most) ? 0 : ilogb(most);
   if (threadIdx.x == 0) {
     wave.outcomes[blockIdx.x] = isinf(most) ? Outcome::NotFinite : Outcome::Unfinished;
     wave.progress[blockIdx.x] = {power, 0, 0, 0};
   }
   if (isinf(most)) return;
-  item.load(from, -power);
-  for (int k = 0;; k++, record += wave.pitch()) {
-    if (uniform_warp() == 0) tau = item.find_reflector(k, item.update_column(k, tau), wave.tridiagonals + 2ll * n * blockIdx.x, record);
-    if (k == n - 1) return;
-    __syncthreads();
-    item.update_rest(k + 1);
-    __syncthreads();
-  }
-}
+  corner ? outside.load(from, -power) : inside.load(from, -power);
 
-// Shared memory has the rows, a share for each row or thread, and the matrix if it `fits`.
-extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT) reduce_items(Items from, Wave wave, int fits) {
-  fits ? reduce<true>(from[blockIdx.x], wave) : reduce<false>(from[blockIdx.x], wave);
+  int k = 0;
+  auto reflect = [&] {
+    if (uniform_warp() == 0) tau = outside.find_reflector(k, outside.update_column(k, tau), wave.tridiagonals + 2ll * n * blockIdx.x, record);
+    __syncthreads();
+    record += wave.pitch();
+    return ++k;
+  };
+  while (k + 1 < corner) outside.update_rest<sizeof(T) == 8 ? 8 : sizeof(T) == 4 ? 6 : 4>(reflect()), __syncthreads();
+  for (int j = corner + warp(); j < n && corner; j += blockDim.x / 32)
+    for (int i = corner + lane(); i < n; i += 32) inside.at(i, j) = outside.at(i, j);
+  while (reflect() < n) inside.update_rest<4>(k), __syncthreads();
 }

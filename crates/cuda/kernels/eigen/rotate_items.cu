@@ -6,8 +6,6 @@
 #include "common/sync.cuh"
 #include "eigen/wave.cuh"
 
-inline void prefetch(const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
-
 struct Row {
   T* entries;
   int n;
@@ -82,7 +80,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) rotate_items(Wave wave, It
   Matrix to = vectors[item].from(index, 0);
   Outcome outcome = wave.outcomes[item];
   if (outcome != Outcome::Found && outcome != Outcome::Unfinished) {
-    for (int j = 0; j < n; j++) *to.address(0, j) = T(__int_as_float(0x7fc00000));
+    for (int j = 0; j < n; j++) *to.address(0, j) = T(not_a_number());
     return;
   }
   Row row = {&shared_memory<T>() + RUN * blockDim.x + threadIdx.x, n};

@@ -1,8 +1,11 @@
-// The items of a batch that are in progress, and what the three kernels of their decomposition pass to each other.
+// The items of a batch that are in progress, and what the kernels of their decomposition pass to each other.
 #pragma once
 #include "batch/items.cuh"
 
 using u16 = unsigned short;
+
+inline Real not_a_number() { return __int_as_float(0x7fc00000); }
+inline void prefetch(const void* address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
 
 // The twin of `Outcome` in core's `kernels/eigen.rs`, and one more.
 enum class Outcome { Found, NotFinite, NotConverged, OutOfRange, Unfinished };
@@ -30,10 +33,14 @@ struct Wave {
   Real* tridiagonals;  // The diagonal, and then what is below it, which ends with a zero.
   T* matrices;         // Column k ends up with reflector k below the diagonal, and its tau on it.
   Run* runs;
+  Real* squares;  // Three for divide and conquer, of which the first ends up with the tridiagonal matrix's vectors.
   u16 *ends, *orders;  // An order lists the columns by their eigenvalues.
-  int n, capacity;     // The runs that an item has room for, or 0 if there are to be no vectors.
+  int n, capacity;     // The runs that an item has room for, or 0 if none are to be listed.
 
   // An odd one spreads rows over the banks of shared memory as it does columns.
   int pitch() const { return n | 1; }
+  // That of a square, which is cut into patches.
+  int side() const { return (n + PATCH - 1) / PATCH * PATCH; }
+  Real* square(i64 item, int which) const { return squares + (3 * item + which) * side() * side(); }
   T* matrix(i64 item) const { return matrices + item * n * pitch(); }
 };

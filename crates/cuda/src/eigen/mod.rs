@@ -14,20 +14,15 @@ use ferrolve_core::{
     ViewMut,
 };
 
-use self::items::Wave;
+use self::items::{Wave, item_kernels};
 use crate::catalog::{Kernel, Routine, WORKERS};
 use crate::context::{Gpu, OnGpu};
 use crate::launch::MatrixArgument;
 use crate::memory::DeviceMatrix;
-use crate::spectral::{BISECTING_LANES, LARGEST_ITEM, MERGE_RUN, Spectral, band};
+use crate::spectral::{BISECTING_LANES, GROUP, LARGEST_ITEM, MERGE_RUN, Spectral, band};
 
 fn kernel(step: Spectral, dtype: Dtype) -> Kernel {
     Kernel { routine: Routine::Spectral(step), dtype }
-}
-
-fn item_kernels(dtype: Dtype) -> [Kernel; 3] {
-    use Spectral::*;
-    [kernel(ReduceItems, dtype), kernel(IterateItems, dtype.real()), kernel(RotateItems, dtype)]
 }
 
 impl Gpu {
@@ -36,7 +31,8 @@ impl Gpu {
         use Spectral::*;
         let steps = [(Chase, dtype), (MultiplyOut, dtype), (Merge, dtype.real()), (Secular, Dtype::F64)];
         self.load(
-            &[&steps.map(|(step, dtype)| kernel(step, dtype))[..], &item_kernels(dtype.real())].concat(),
+            &[&steps.map(|(step, dtype)| kernel(step, dtype))[..], &item_kernels(dtype.real(), true)]
+                .concat(),
         )
     }
 
@@ -186,9 +182,8 @@ impl EigenKernels for Gpu {
         unsafe { self.in_waves(a, values, vectors.view(), None) }
     }
 
-    /// An item takes time like n², however few there are, and a lone matrix like n.
-    fn decomposes_at_once(&self, n: usize, count: usize) -> bool {
-        n <= LARGEST_ITEM && n * n <= count.saturating_mul(3000 + 30 * n)
+    fn decomposes_at_once(&self, dtype: Dtype, n: usize, count: usize) -> bool {
+        n <= LARGEST_ITEM && self.profile.decomposes_at_once(dtype, n, count)
     }
 }
 
@@ -209,7 +204,6 @@ impl Gpu {
         );
         let has_vectors = vectors.first().cols() > 0;
         assert!(!has_vectors || [vectors.first().rows(), vectors.first().cols()] == [n; 2]);
-        self.load(&item_kernels(T::DTYPE))?;
         let (wave, mut outcomes) = (Wave::new(self, T::DTYPE, n, count, has_vectors)?, Vec::new());
         for first in (0..count).step_by(wave.size) {
             let some = first..count.min(first + wave.size);
@@ -249,16 +243,17 @@ impl JacobiKernels for Gpu {
     ) -> Result<()> {
         let (n, kernel) = (a.rows(), kernel(Spectral::Jacobi, T::DTYPE));
         assert!(a.cols() == n && v.cols() == n && [0, n].contains(&v.rows()));
-        let (pairs, rotations) = (n.div_ceil(2), self.allocate::<T>(4, n.div_ceil(2), Order::ColumnMajor)?);
+        let pairs = n.div_ceil(2 * GROUP);
+        let lists = self.allocate::<T>(4, pairs * rounds(2 * GROUP) * GROUP, Order::ColumnMajor)?;
         let (a, v) = (MatrixArgument::all(a.view())?, MatrixArgument::all(v.view())?);
-        for round in 0..rounds(n) as i32 {
-            for (applies, columns) in [(0, 1), (1, pairs)] {
-                // SAFETY: each pair has a rotation, and the kernel writes only those and the two exclusive views.
+        for round in 0..rounds(2 * pairs) as i32 {
+            for (finds, blocks) in [(1, pairs), (0, pairs * (pairs - 1))] {
+                // SAFETY: each pair has a list, and the kernel writes only those and the two exclusive views.
                 unsafe {
                     self.launch(
                         kernel,
-                        pairs.div_ceil(WORKERS) * columns,
-                        [&a, &v, &round, &negligible, &rotations.memory.address, &applies],
+                        blocks,
+                        [&a, &v, &(pairs as i32), &round, &negligible, &lists.memory.address, &finds],
                     )
                 }?;
             }

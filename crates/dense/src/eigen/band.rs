@@ -3,10 +3,8 @@
 //! A strip of columns is factored below the band, and its reflectors turn the rest of the matrix into A − X Yᴴ. That
 //! subtraction waits for a whole panel of strips, so that it is a deep product.
 
-use std::ops::Range;
-
 use ferrolve_core::kernels::{Buffer, EigenKernels, EigenSizes, Factors, Operand, Update};
-use ferrolve_core::{Order, Part, Result, Scalar, View, ViewMut};
+use ferrolve_core::{Order, Part, Result, Scalar, View, ViewMut, pieces};
 
 use crate::general::{blocks, even};
 use crate::qr::{Qr, factor_panel, reflectors};
@@ -81,11 +79,6 @@ pub struct Banded<K: EigenKernels, T: Scalar> {
     band: usize,
 }
 
-/// A range, cut into runs.
-fn runs(all: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> {
-    all.clone().step_by(length.max(1)).map(move |first| first..all.end.min(first + length))
-}
-
 impl<K: EigenKernels, T: Scalar> Banded<K, T> {
     /// Reduces a whole, column-major Hermitian matrix. It waits for nothing.
     pub fn new(kernels: &K, mut a: K::Buffer<T>) -> Result<Self> {
@@ -93,11 +86,11 @@ impl<K: EigenKernels, T: Scalar> Banded<K, T> {
         let EigenSizes { band, panel, .. } = kernels.eigen_sizes(T::DTYPE, n);
         let count = n.saturating_sub(band);
         let mut t = kernels.zeros(panel.min(count), count, Order::ColumnMajor)?;
-        for columns in runs(0..count, panel) {
+        for columns in pieces(0..count, panel) {
             let top = columns.start + band;
             let [x, y] = [(); 2].map(|()| kernels.zeros(n - top, 2 * columns.len(), Order::ColumnMajor));
             let mut pending = Pending::<K, T> { x: x?, y: y?, cols: 0 };
-            for strip in runs(columns.clone(), band) {
+            for strip in pieces(columns.clone(), band) {
                 let (mut own, rest) = a.view_mut().block(strip.start..n, strip.start..n).split_cols(band);
                 pending.subtract(kernels, own.reborrow(), Part::All)?;
                 let t = t.view_mut().block(strip.start - columns.start..strip.end - columns.start, strip);
@@ -116,10 +109,10 @@ impl<K: EigenKernels, T: Scalar> Banded<K, T> {
         let (n, panel, count) = (z.rows(), self.t.view().rows(), self.t.view().cols());
         let packed = self.a.view().block(n - count..n, 0..count);
         // The strips of a panel are joined, so that they too are applied by deep products: T12 = −T11 (V1ᴴ V2) T22.
-        for columns in runs(0..count, panel).filter(|columns| columns.len() > self.band) {
+        for columns in pieces(0..count, panel.max(1)).filter(|columns| columns.len() > self.band) {
             let v = blocks::unit_lower(kernels, packed.block(columns.start..count, columns.clone()))?;
             let overlaps = even::product(kernels, v.view().adjoint(), v.view())?;
-            for strip in runs(self.band..columns.len(), self.band) {
+            for strip in pieces(self.band..columns.len(), self.band) {
                 let own = self.t.view_mut().block(0..strip.end, columns.start..columns.start + strip.end);
                 let (earlier, later) = own.split_cols(strip.start);
                 let (t11, (t12, t22)) = (earlier.split_rows(strip.start).0, later.split_rows(strip.start));

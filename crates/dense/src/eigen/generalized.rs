@@ -1,9 +1,9 @@
 //! A x = λ B x for a positive definite B = L Lᴴ, as the eigenproblem of L⁻¹ A L⁻ᴴ, whose vectors are Lᴴ x.
 
-use ferrolve_core::kernels::{Buffer, CholeskyPlan, Norm, Precision, QrKernels};
+use ferrolve_core::kernels::{Buffer, Norm, QrKernels};
 use ferrolve_core::{Error, ErrorKind, Result, Scalar, View, ViewMut};
 
-use crate::cholesky::{self, Scaling, Schedule};
+use crate::cholesky::{self, Scaling};
 use crate::general::{finite_norms, largest};
 use crate::triangular::{self, Form};
 
@@ -14,9 +14,7 @@ impl<K: QrKernels, T: Scalar> Metric<K, T> {
     /// Factors a finite B.
     pub fn new(kernels: &K, mut b: K::Buffer<T>) -> Result<Self> {
         let n = b.view().rows();
-        let mut plan = kernels.plan_cholesky(b.view_mut(), Precision::Full, None)?;
-        cholesky::factor(&mut plan, Schedule::Recursive)?;
-        let breakdown = plan.into_status().read()?;
+        let breakdown = cholesky::overwrite(kernels, b.view_mut())?.read()?;
         breakdown.map_or(Ok(Self(b)), |breakdown| Err(cholesky::explain(breakdown, n, true)))
     }
 

@@ -8,17 +8,20 @@ mod divide;
 pub mod generalized;
 mod inverse_iteration;
 pub mod jacobi;
+mod singular;
 mod two_stage;
 
 use std::ops::Range;
 
 use ferrolve_core::kernels::{Buffer, Norm, Outcome, QrKernels, Tridiagonal};
-use ferrolve_core::{Dtype, Error, ErrorKind, Items, ItemsMut, Order, Part, Result, Scalar, ViewMut};
+use ferrolve_core::{
+    Arrangement, Dtype, Error, ErrorKind, Items, ItemsMut, Order, Part, Result, Scalar, ViewMut,
+};
+pub use singular::Triples;
 pub use two_stage::TwoStage;
 
 use crate::general::scaling::{exponent, shifted};
-use crate::general::{finite_norms, largest};
-use crate::svd::Triples;
+use crate::general::{blocks, finite_norms, largest};
 
 /// Values, in the order of their vectors. A matrix of vectors that were not wanted has no columns.
 pub type Pairs<K, T> = (Vec<f64>, <K as ferrolve_core::kernels::Backend>::Buffer<T>);
@@ -42,6 +45,11 @@ pub trait Eigensolver<K: QrKernels> {
 
     /// The singular values of a square matrix that is not empty, largest first, and if they are wanted U and V.
     fn singular<T: Scalar>(kernels: &K, a: K::Buffer<T>, has_vectors: bool) -> Result<Triples<K, T>>;
+
+    /// Whether a lone matrix is best done as a batch of one.
+    fn is_small(_: &K, _: Dtype, _: usize) -> bool {
+        false
+    }
 
     /// Decomposes a batch in one go, as `decompose_items` does, or says how else it is best done.
     fn items<T: Scalar>(
@@ -145,6 +153,35 @@ fn widened<K: QrKernels, T: Scalar>(kernels: &K, z: K::Buffer<T::Real>) -> Resul
     kernels.copy(z.view(), wide.view_mut().real_parts(), Part::All).map(|()| wide)
 }
 
+/// Finds all the eigenpairs of 2ᵖᵒʷᵉʳ A as a batch of one, and keeps those that are wanted.
+fn as_item<S: Eigensolver<K>, K: QrKernels, T: Scalar>(
+    kernels: &K,
+    a: K::Buffer<T>,
+    power: i32,
+    wanted: &Wanted,
+) -> Result<Found<K, T>> {
+    let (n, side_by_side) = (a.view().rows(), Arrangement::SideBySide);
+    let mut values = kernels.allocate::<T::Real>(n, 1, Order::ColumnMajor)?;
+    let mut vectors = kernels.allocate::<T>(n, if wanted.has_vectors { n } else { 0 }, Order::ColumnMajor)?;
+    let (from, to) =
+        (Items::new(a.view(), 1, side_by_side), ItemsMut::new(vectors.view_mut(), 1, side_by_side));
+    if !matches!(S::items(kernels, from, values.view_mut(), to)?, Batched::Done(done) if done == [Outcome::Found])
+    {
+        return Err(not_converged());
+    }
+    let values: Vec<f64> = blocks::entries(kernels, values.view())?.iter().map(|value| value.re).collect();
+    let indices = wanted.subset.indices(n, power, |bound| values.partition_point(|&value| value <= bound));
+    if wanted.has_vectors && indices.len() < n {
+        vectors = blocks::copy(kernels, vectors.view().block(0..n, indices.clone()))?;
+    }
+    Ok(Found {
+        first: indices.start,
+        values: restore::<T>(&values[indices], power)?,
+        vectors,
+        fell_back: false,
+    })
+}
+
 /// Decomposes a whole, column-major Hermitian matrix. Any indices are within its order.
 pub fn decompose<S: Eigensolver<K>, K: QrKernels, T: Scalar>(
     kernels: &K,
@@ -161,6 +198,9 @@ pub fn decompose<S: Eigensolver<K>, K: QrKernels, T: Scalar>(
         return without_vectors(Vec::new(), 0);
     }
     let power = normalize(kernels, a.view_mut())?;
+    if S::is_small(kernels, T::DTYPE, n) {
+        return as_item::<S, K, T>(kernels, a, power, wanted);
+    }
     let (t, q) = S::reduce(kernels, a)?;
     let indices = wanted.subset.indices(n, power, |bound| t.count_up_to(bound));
     let first = indices.start;

@@ -7,9 +7,8 @@ use ferrolve_core::kernels::{Buffer, EigenKernels, Tridiagonal};
 use ferrolve_core::{Dtype, Items, ItemsMut, Order, Part, Result, Scalar, View, ViewMut};
 
 use super::band::Banded;
-use super::{Batched, Eigensolver, Pairs, divide};
+use super::{Batched, Eigensolver, Pairs, Triples, divide, singular};
 use crate::general::even;
-use crate::svd::{self, Triples};
 
 /// Reduction in two stages, bisection for values alone, and divide and conquer for vectors.
 pub enum TwoStage {}
@@ -79,7 +78,11 @@ impl<K: EigenKernels> Eigensolver<K> for TwoStage {
     }
 
     fn singular<T: Scalar>(kernels: &K, a: K::Buffer<T>, has_vectors: bool) -> Result<Triples<K, T>> {
-        svd::by_eigenvalues::<Self, K, T>(kernels, a, has_vectors)
+        singular::by_eigenvalues::<Self, K, T>(kernels, a, has_vectors)
+    }
+
+    fn is_small(kernels: &K, dtype: Dtype, n: usize) -> bool {
+        kernels.decomposes_at_once(dtype, n, 1)
     }
 
     fn items<T: Scalar>(
@@ -88,7 +91,7 @@ impl<K: EigenKernels> Eigensolver<K> for TwoStage {
         values: ViewMut<'_, T::Real, K::Space>,
         vectors: ItemsMut<'_, T, K::Space>,
     ) -> Result<Batched> {
-        if !kernels.decomposes_at_once(a.first().rows(), a.count()) {
+        if !kernels.decomposes_at_once(T::DTYPE, a.first().rows(), a.count()) {
             return Ok(Batched::InTurn);
         }
         kernels.decompose_items(a, values, vectors).map(Batched::Done)

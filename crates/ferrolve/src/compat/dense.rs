@@ -218,7 +218,7 @@ impl Queue {
         info: Integers<'_>,
     ) -> Result<()> {
         let (n, count) = (values.view().rows(), values.view().cols());
-        if let Some(gpu) = self.0.gpu().filter(|gpu| gpu.decomposes_at_once(n, count)) {
+        if let Some(gpu) = self.0.gpu().filter(|gpu| gpu.decomposes_at_once(T::DTYPE, n, count)) {
             return gpu.queue_eigenpairs(gpu.here(a)?, (triangle, has_vectors), gpu.here(values)?, info);
         }
         let options = EighOptions::new().triangle(triangle);

@@ -5,8 +5,8 @@ use std::ops::Range;
 use ferrolve_core::kernels::Tridiagonal;
 use ferrolve_core::{HostMatrix, Items, ItemsMut, ViewMut};
 use ferrolve_cpu::{Cpu, Reflectors, Singular, tridiagonal_pairs};
+use ferrolve_dense::eigen::Triples;
 use ferrolve_dense::eigen::{Batched, Eigensolver, Pairs, not_converged};
-use ferrolve_dense::svd::Triples;
 use rayon::prelude::*;
 
 use crate::{Dtype, Order, Result, Scalar};

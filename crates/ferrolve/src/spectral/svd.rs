@@ -4,9 +4,10 @@ use std::time::Instant;
 
 use ferrolve_core::Part;
 use ferrolve_core::kernels::Buffer;
+use ferrolve_dense::eigen::Triples;
 use ferrolve_dense::eigen::check;
 use ferrolve_dense::general::blocks;
-use ferrolve_dense::svd::{self, Triples, Vectors};
+use ferrolve_dense::svd::{self, Vectors};
 
 use super::narrowed;
 use crate::device::Job;

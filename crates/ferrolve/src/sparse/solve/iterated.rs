@@ -2,16 +2,13 @@
 
 use std::cell::LazyCell;
 
-use ferrolve_core::HostMatrix;
+use ferrolve_core::{HostMatrix, not_finite_at};
 use ferrolve_sparse::direct::{Entries, System};
 
 use super::SparseSolveOptions;
 use super::attempts::{Attempts, Subject};
 use crate::sparse::direct::beside;
-use crate::{
-    Device, Error, ErrorKind, MatrixRef, Method, Operator, OperatorOptions, Result, Scalar, Solution,
-    SparseMatrix,
-};
+use crate::{Device, MatrixRef, Method, Operator, OperatorOptions, Result, Scalar, Solution, SparseMatrix};
 
 /// The products that one right-hand side is reckoned to take, with a preconditioner's counted in.
 const PRODUCTS: usize = 300;
@@ -62,8 +59,6 @@ impl<'a, T: Scalar> Iteration<'a, T> {
         let Some(at) = b.as_slice().iter().position(|value| !value.to_c64().is_finite()) else {
             return Ok(b);
         };
-        let message =
-            format!("the right-hand side is not finite at row {}, column {}", at % n + 1, at / n + 1);
-        Err(Error::new(ErrorKind::NotFinite, message))
+        Err(not_finite_at("the right-hand side", at % n, at / n))
     }
 }

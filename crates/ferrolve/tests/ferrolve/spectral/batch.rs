@@ -6,7 +6,7 @@ use ferrolve_testkit::{Cases, DTYPES, Wide, ensure, wide};
 use super::checks::{check_pairs, check_values, hermitian_types};
 use super::subject::Subject;
 
-on_devices!(Subject; reference, cpu, gpu, gpu_portable; [each_item_is_right_or_is_named]);
+on_devices!(Subject; reference, cpu, gpu, gpu_portable, gpu_iterating; [each_item_is_right_or_is_named]);
 
 /// The orders are on both sides of a warp, of what shared memory holds, and of the reference's limit.
 fn each_item_is_right_or_is_named(subject: &Subject, cases: &mut Cases) {

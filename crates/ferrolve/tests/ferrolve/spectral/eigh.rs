@@ -14,6 +14,12 @@ on_devices!(Subject; reference, cpu, gpu; [
     a_diagonal_matrix_has_exact_values_and_intervals,
 ]);
 
+on_devices!(Subject; gpu_in_stages; [
+    every_type_passes_lapacks_tests,
+    subsets_are_those_of_the_whole,
+    a_diagonal_matrix_has_exact_values_and_intervals,
+]);
+
 on_devices!(Subject; gpu_portable; [every_type_passes_lapacks_tests]);
 
 /// Every type of matrix at the last order, and in turns at the others.
@@ -34,7 +40,7 @@ fn every_type_passes_lapacks_tests(subject: &Subject, cases: &mut Cases) {
 }
 
 fn jacobi_passes_them_too(subject: &Subject, cases: &mut Cases) {
-    each_case(&[0, 1, 2, 3, 8, 33], cases, |dtype, a| subject.check_eigh(dtype, a, true).map(drop));
+    each_case(&[0, 1, 2, 3, 8, 17, 33], cases, |dtype, a| subject.check_eigh(dtype, a, true).map(drop));
     cases.check("many equal values", || {
         let n = subject.most().min(100);
         subject

@@ -1,8 +1,9 @@
 //! What is under test: a device through the public API, or the GPU's algorithms on the reference device.
 
 use ferrolve::{Device, Dtype, EighOptions, JacobiOptions, Matrix, Result, Scalar, SvdOptions};
-use ferrolve_core::kernels::Held;
-use ferrolve_core::{Arrangement, HostMatrix, Items, ItemsMut, Order, View};
+use ferrolve_core::kernels::{Buffer, EigenKernels, Held, JacobiKernels};
+use ferrolve_core::{Arrangement, HostMatrix, Items, ItemsMut, Order, Part, View};
+use ferrolve_cuda::{Gpu, Profile};
 use ferrolve_dense::eigen::{self, Subset, TwoStage, Wanted};
 use ferrolve_dense::svd::{self, Vectors};
 use ferrolve_reference::Reference;
@@ -14,6 +15,8 @@ use crate::api::support::{Devices, Residence, widen};
 pub enum Subject {
     Reference(Reference),
     Device(Device),
+    /// A GPU whose eigenproblems have a profile of their own.
+    Steered(Device, Gpu),
 }
 
 fn host<T: Scalar>(a: &Wide) -> Result<HostMatrix<T>> {
@@ -26,6 +29,33 @@ fn read<T: Scalar>(a: View<'_, T>) -> Wide {
 
 fn put<T: Scalar>(a: &Wide) -> Result<Matrix<T>> {
     Residence::Host.put(&Device::cpu(), a)
+}
+
+fn eigh_on<K: EigenKernels + JacobiKernels, T: Scalar>(
+    kernels: &K,
+    a: &Wide,
+    wanted: &Wanted,
+    by_jacobi: bool,
+) -> Result<Spectrum> {
+    let a = kernels.upload(host::<T>(a)?.view(), Part::All)?;
+    let found = match by_jacobi {
+        true => eigen::jacobi::decompose::<K, T>(kernels, a, wanted, T::DTYPE.epsilon(), 100)?.0,
+        false => eigen::decompose::<TwoStage, K, T>(kernels, a, wanted)?,
+    };
+    let vectors = read(kernels.to_host(found.vectors.view())?.view());
+    Ok(Spectrum { vectors, values: found.values, first: found.first, fell_back: found.fell_back })
+}
+
+fn batch_on<K: EigenKernels, T: Scalar>(kernels: &K, a: &Wide, has_vectors: bool) -> Result<Batch> {
+    let (n, count, side_by_side) = (a.nrows(), a.ncols() / a.nrows(), Arrangement::SideBySide);
+    let a = kernels.upload(host::<T>(a)?.view(), Part::All)?;
+    let mut values = kernels.zeros::<T::Real>(n, count, Order::ColumnMajor)?;
+    let mut vectors = kernels.zeros::<T>(n, if has_vectors { n * count } else { 0 }, Order::ColumnMajor)?;
+    let (from, to) =
+        (Items::new(a.view(), count, side_by_side), ItemsMut::new(vectors.view_mut(), count, side_by_side));
+    let failures = eigen::batch::decompose::<TwoStage, K, T>(kernels, from, values.view_mut(), to)?;
+    let (values, vectors) = (kernels.to_host(values.view())?, kernels.to_host(vectors.view())?);
+    Ok(Batch { values: read(values.view()), vectors: read(vectors.view()), failures })
 }
 
 pub fn widened<R: Into<f64>>(values: Vec<R>) -> Vec<f64> {
@@ -49,11 +79,27 @@ impl Subject {
         Devices::gpu_portable().map(Self::Device)
     }
 
+    fn steered(steer: impl Fn(&mut Profile)) -> Option<Self> {
+        let (device, mut gpu) = (Devices::gpu()?, Gpu::open(0).unwrap());
+        steer(&mut gpu.profile);
+        Some(Self::Steered(device, gpu))
+    }
+
+    /// Even a small matrix goes the way of large ones.
+    pub fn gpu_in_stages() -> Option<Self> {
+        Self::steered(|profile| profile.lone_up_to = 0)
+    }
+
+    /// Even a small batch goes the way of very many items.
+    pub fn gpu_iterating() -> Option<Self> {
+        Self::steered(|profile| profile.divides_items = Some(false))
+    }
+
     /// Orders on both sides of its block sizes. The last has several of every block.
     pub fn orders(&self) -> &'static [usize] {
         match self {
             Self::Reference(_) => &[0, 1, 2, 3, 4, 5, 6, 9, 10, 16, 17, 35],
-            Self::Device(_) => &[0, 1, 2, 3, 32, 33, 34, 64, 65, 66, 129, 291],
+            _ => &[0, 1, 2, 3, 32, 33, 34, 64, 65, 66, 129, 291],
         }
     }
 
@@ -71,13 +117,8 @@ impl Subject {
         let options = if wanted.has_vectors { options.checked() } else { options.values_only() };
         let options = if by_jacobi { options.jacobi(JacobiOptions::new()) } else { options };
         with_scalar!(dtype, T => Ok(match self {
-            Self::Reference(kernels) => {
-                let found = match by_jacobi {
-                    true => eigen::jacobi::decompose(kernels, host::<T>(a)?, wanted, dtype.epsilon(), 100)?.0,
-                    false => eigen::decompose::<TwoStage, _, T>(kernels, host(a)?, wanted)?,
-                };
-                Spectrum { vectors: read::<T>(found.vectors.view()), values: found.values, first: found.first, fell_back: found.fell_back }
-            }
+            Self::Reference(kernels) => eigh_on::<_, T>(kernels, a, wanted, by_jacobi)?,
+            Self::Steered(_, kernels) => eigh_on::<_, T>(kernels, a, wanted, by_jacobi)?,
             Self::Device(device) => {
                 let found = device.eigh_with(&put::<T>(a)?, &options)?;
                 let (vectors, fell_back) = (widen(found.vectors.view())?, found.report.fallback.is_some());
@@ -98,7 +139,7 @@ impl Subject {
                 let found = svd::decompose::<TwoStage, _, T>(kernels, Held::Owned(host(a)?), vectors)?;
                 (found.values, found.vectors.map(|vectors| read(vectors.view())))
             }
-            Self::Device(device) => {
+            Self::Device(device) | Self::Steered(device, _) => {
                 let found = device.svd_with(&put::<T>(a)?, &options)?;
                 (widened(found.values), [widen(found.u.view())?, wide::adjoint(&widen(found.vt.view())?)])
             }
@@ -107,15 +148,9 @@ impl Subject {
 
     /// Decomposes items that are side by side.
     pub fn batch(&self, dtype: Dtype, a: &Wide, has_vectors: bool) -> Result<Batch> {
-        let (n, count, side_by_side) = (a.nrows(), a.ncols() / a.nrows(), Arrangement::SideBySide);
         with_scalar!(dtype, T => Ok(match self {
-            Self::Reference(kernels) => {
-                let (a, mut values) = (host::<T>(a)?, HostMatrix::zeros(n, count, Order::ColumnMajor)?);
-                let mut vectors = HostMatrix::zeros(n, if has_vectors { n * count } else { 0 }, Order::ColumnMajor)?;
-                let (from, to) = (Items::new(a.view(), count, side_by_side), ItemsMut::new(vectors.view_mut(), count, side_by_side));
-                let failures = eigen::batch::decompose::<TwoStage, _, T>(kernels, from, values.view_mut(), to)?;
-                Batch { values: read(values.view()), vectors: read(vectors.view()), failures }
-            }
+            Self::Reference(kernels) => batch_on::<_, T>(kernels, a, has_vectors)?,
+            Self::Steered(_, kernels) => batch_on::<_, T>(kernels, a, has_vectors)?,
             Self::Device(device) => {
                 let options = if has_vectors { EighOptions::new() } else { EighOptions::new().values_only() };
                 let found = device.eigh_batch_with(&put::<T>(a)?, &options)?;

@@ -3,7 +3,7 @@
 use ferrolve_core::kernels::{Backend, Buffer, EigenKernels, Outcome};
 use ferrolve_core::{Arrangement, HostMatrix, Items, ItemsMut, Order, Part, Result, Scalar};
 use ferrolve_cuda::Gpu;
-use ferrolve_testkit::{Cases, DTYPES, Wide, ensure, with_scalar};
+use ferrolve_testkit::{Cases, DTYPES, Verdict, Wide, ensure, wide, with_scalar};
 
 use super::checks::{check_pairs, hermitian, hermitian_types};
 use crate::kernels::rig::Rig;
@@ -25,28 +25,31 @@ fn decompose<T: Scalar>(gpu: &Gpu, items: &[Wide]) -> Result<Found<T>> {
     Ok((outcomes, gpu.to_host(values.view())?.into_vec(), gpu.to_host(vectors.view())?.into_vec()))
 }
 
+fn check_item<T: Scalar>(a: &Wide, (_, values, vectors): &Found<T>, item: usize) -> Verdict {
+    let n = a.nrows();
+    let values: Vec<f64> = values[n * item..][..n].iter().map(|&value| value.to_c64().re).collect();
+    check_pairs(T::DTYPE, a, &values, &wide::from_fn(n, n, |i, j| vectors[i + n * (n * item + j)].to_c64()))
+}
+
 /// In c64 fewer than a warp of their rows fit in shared memory.
 fn the_largest_items_are_right(rig: &Rig, cases: &mut Cases) {
-    let (&Rig::Gpu(gpu), n) = (rig, 512) else { unreachable!() };
-    for dtype in DTYPES {
-        cases.check(dtype, || {
+    let (&Rig::Gpu(mut gpu), n) = (rig, 512) else { unreachable!() };
+    for (dtype, divides) in DTYPES.into_iter().flat_map(|dtype| [(dtype, false), (dtype, true)]) {
+        gpu.profile.divides_items = Some(divides);
+        cases.check(format!("{dtype} {divides}"), || {
             let items =
                 [1, 2].map(|seed| hermitian(dtype, &ferrolve_testkit::matrices::random(dtype, n, n, seed)));
-            with_scalar!(dtype, T => {
-                let (_, values, vectors) = decompose::<T>(&gpu, &items)?;
-                let values: Vec<f64> = values[n..].iter().map(|&value| value.to_c64().re).collect();
-                let vectors = ferrolve_testkit::wide::from_fn(n, n, |i, j| vectors[i + n * (n + j)].to_c64());
-                check_pairs(dtype, &items[1], &values, &vectors)
-            })
+            with_scalar!(dtype, T => check_item::<T>(&items[1], &decompose::<T>(&gpu, &items)?, 1))
         });
     }
 }
 
 fn many_waves_and_rounds_change_no_bit(rig: &Rig, cases: &mut Cases) {
-    let &Rig::Gpu(gpu) = rig else { unreachable!() };
+    let &Rig::Gpu(mut gpu) = rig else { unreachable!() };
     for dtype in DTYPES {
-        for n in [5, 33] {
-            cases.check(format!("{dtype} {n}"), || {
+        for (n, divides) in [(5, false), (33, false), (1, true), (5, true), (33, true)] {
+            gpu.profile.divides_items = Some(divides);
+            cases.check(format!("{dtype} {n} {divides}"), || {
                 let items: Vec<Wide> = hermitian_types(dtype, n).into_iter().map(|(_, a)| a).collect();
                 let mut cramped = gpu;
                 (cramped.profile.short_rounds, cramped.profile.most_packed_bytes) =
@@ -55,8 +58,8 @@ fn many_waves_and_rounds_change_no_bit(rig: &Rig, cases: &mut Cases) {
                     let usual = decompose::<T>(&gpu, &items)?;
                     ensure!(usual.0.iter().all(|&outcome| outcome == Outcome::Found), "{:?}", usual.0);
                     ensure!(decompose::<T>(&cramped, &items)? == usual, "the results differ");
-                });
-                Ok(())
+                    items.iter().enumerate().try_for_each(|(item, a)| check_item::<T>(a, &usual, item))
+                })
             });
         }
     }
