@@ -171,10 +171,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) divide_items(Wave wave,
   }
 
   Real value = own < n ? ldexp(Real(lists.values[own]), wave.progress[item].power) : 0;
-  bool overflows = __syncthreads_or(isinf(value));
+  Outcome outcome = __syncthreads_or(isnan(value)) ? Outcome::NotConverged : __syncthreads_or(isinf(value)) ? Outcome::OutOfRange : Outcome::Found;
   if (own < n) {
-    int rank = lists.rank_of(own, 0, n);
-    wave.orders[n * item + rank] = own, values[rank] = overflows ? not_a_number() : value;
+    int rank = outcome == Outcome::Found ? lists.rank_of(own, 0, n) : own;
+    wave.orders[n * item + rank] = own, values[rank] = outcome == Outcome::Found ? value : not_a_number();
   }
-  if (own == 0) wave.outcomes[item] = overflows ? Outcome::OutOfRange : Outcome::Found;
+  if (own == 0) wave.outcomes[item] = outcome;
 }

@@ -74,7 +74,7 @@ void open_device(void) {
   OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
 #endif
   OK(cusolverDnSetStream(handle, stream));
-  info = allocate(100 * sizeof *info);
+  info = allocate(MOST_ITEMS * sizeof *info);
 }
 
 T* put_tight(Matrix a) {

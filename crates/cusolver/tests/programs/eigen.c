@@ -62,21 +62,20 @@ static void test_jacobi(Matrix a, syevjInfo_t settings) {
   }
 }
 
-static void test_batch(int n, bool wide, syevjInfo_t settings) {
-  enum { COUNT = 3 };
+static void test_batch(int n, int count, bool wide, syevjInfo_t settings) {
   int ld = n + PAD;
-  Matrix all = noise(n, COUNT * n);
-  for (int k = 0; k < COUNT; k++) AT(all, 0, k * n) = 1;
+  Matrix all = noise(n, count * n);
+  for (int k = 0; k < count; k++) AT(all, 0, k * n) = 1;
   EACH(all, i, j) if (i == j % n) AT(all, i, j) = creal(AT(all, i, j));
   T* d = put(all);
-  R* w = allocate(COUNT * n * sizeof(R));
+  R* w = allocate(count * n * sizeof(R));
   if (wide)
-    WITH_ROOM(0, cusolverDnXsyevBatched_bufferSize(handle, params, VECTORS, UPPER, n, TYPE, d, ld, REAL_TYPE, w, TYPE, SIZES, COUNT),
-              cusolverDnXsyevBatched(handle, params, VECTORS, UPPER, n, TYPE, d, ld, REAL_TYPE, w, TYPE, ROOM, info, COUNT));
+    WITH_ROOM(0, cusolverDnXsyevBatched_bufferSize(handle, params, VECTORS, UPPER, n, TYPE, d, ld, REAL_TYPE, w, TYPE, SIZES, count),
+              cusolverDnXsyevBatched(handle, params, VECTORS, UPPER, n, TYPE, d, ld, REAL_TYPE, w, TYPE, ROOM, info, count));
   else
-    WITH_WORK(0, DN2(syevjBatched_bufferSize, heevjBatched_bufferSize)(handle, VECTORS, UPPER, n, d, ld, w, &lwork, settings, COUNT),
-              DN2(syevjBatched, heevjBatched)(handle, VECTORS, UPPER, n, d, ld, w, work, lwork, info, settings, COUNT));
-  for (int k = 0; k < COUNT; k++) {
+    WITH_WORK(0, DN2(syevjBatched_bufferSize, heevjBatched_bufferSize)(handle, VECTORS, UPPER, n, d, ld, w, &lwork, settings, count),
+              DN2(syevjBatched, heevjBatched)(handle, VECTORS, UPPER, n, d, ld, w, work, lwork, info, settings, count));
+  for (int k = 0; k < count; k++) {
     expect("each item has its info", get_int(info + k) == 0);
     are_pairs("a batch", mirrored((Matrix){n, n, &AT(all, 0, k * n)}, UPPER, true), get_reals(w + k * n, n), get(d + k * n * ld, n, n));
   }
@@ -92,8 +91,17 @@ void test_eigen(int n, bool wide) {
   OK(cusolverDnCreateSyevjInfo(&settings));
   OK(cusolverDnXsyevjSetTolerance(settings, 0));
   OK(cusolverDnXsyevjSetSortEig(settings, 1));
-  test_batch(n, wide, settings);
+  test_batch(n, 3, wide, settings);
   if (!wide) test_jacobi(a, settings);
+  OK(cusolverDnDestroySyevjInfo(settings));
+}
+
+// So many get another method.
+void test_large_batch(void) {
+  begin("large batch");
+  syevjInfo_t settings;
+  OK(cusolverDnCreateSyevjInfo(&settings));
+  test_batch(5, MOST_ITEMS, false, settings);
   OK(cusolverDnDestroySyevjInfo(settings));
 }
 

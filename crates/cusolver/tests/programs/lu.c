@@ -60,3 +60,17 @@ void test_lu(int n, bool wide) {
   are_factors(get(d, n, n), ipiv, wide, a);
 #endif
 }
+
+// Large enough for panels of several leaves, and so checked on one vector.
+void test_large_lu(int n) {
+  for (int extra = -70; extra <= 70; extra += 140) {
+    begin("large lu %dx%d", n + extra, n);
+    Matrix a = noise(n + extra, n), x = noise(n, 1);
+    int count = extra < 0 ? a.rows : n;
+    for (int k = 0; k < count; k++) AT(a, k, k) = 4 * sqrt(n);
+    Matrix packed = get(factor(a, NULL, false, 0), a.rows, n), l = triangle(block(packed, a.rows, count), LOWER, 0);
+    for (int k = 0; k < count; k++) AT(l, k, k) = 1;
+    Matrix due = times(a, x);
+    small("L U x", distance(times(l, times(triangle(block(packed, count, n), UPPER, 0), x)), due), norm(due) * sqrt(n));
+  }
+}

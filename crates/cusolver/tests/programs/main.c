@@ -39,6 +39,11 @@ int main(int count, char** arguments) {
   open_device();
   test_lu(150, false);
   test_ldl(150);
+  test_large_batch();
+  test_large_lu(IS_COMPLEX ? 1200 : 2200);
+#else
+  open_device();
+  test_large_lu(650);
 #endif
   puts("done");
   return failures > 0;

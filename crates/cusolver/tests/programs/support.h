@@ -77,6 +77,7 @@ Wide widen(T z);
 extern cusolverDnHandle_t handle;
 extern cusolverDnParams_t params;
 extern cudaStream_t stream;
+#define MOST_ITEMS 3001
 extern int* info;
 void open_device(void);
 void *allocate(size_t bytes), *upload(const void* from, size_t bytes), *download(const void* from, size_t bytes);
@@ -123,7 +124,7 @@ void before_call(void), after_call(const char* call, cusolverStatus_t status, in
 
 // `wide` asks for the 64-bit X forms.
 void test_cholesky(int n, bool wide), test_lu(int n, bool wide), test_ldl(int n), test_qr(int n, bool wide);
-void test_eigen(int n, bool wide), test_svd(int n, bool wide);
+void test_eigen(int n, bool wide), test_svd(int n, bool wide), test_large_lu(int n), test_large_batch(void);
 // Makes only the bad call of that number, or all of them if it is negative.
 void test_arguments(int only);
 void test_examples(void), test_settings(void), test_mixture(void), test_sparse(void), test_refactor(void);

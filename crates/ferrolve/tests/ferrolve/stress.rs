@@ -14,7 +14,9 @@ use ferrolve_testkit::{Cases, Verdict, ensure, needs};
 use crate::api::support::{Autoregression, Devices, use_up};
 use crate::sparse::support::gallery;
 
-on_devices!(Devices; cpu, gpu; [eight_threads_get_the_bits_of_one]);
+on_devices!(Devices; cpu; [eight_threads_get_the_bits_of_one]);
+on_devices!(Devices; gpu; [eight_threads_get_the_bits_of_one, small_jobs_agree_with_the_cpu]);
+on_devices!(Devices; gpu_portable; [small_jobs_agree_with_the_cpu]);
 
 /// On the host, so that each job makes its own transfers.
 struct Inputs {
@@ -41,6 +43,11 @@ impl Inputs {
     }
 }
 
+/// Values, and then their vectors without the signs, which each device chooses for itself.
+fn pairs(values: Vec<f64>, vectors: &Matrix<f64>) -> Result<Vec<f64>> {
+    Ok(values.into_iter().chain(vectors.to_vec()?.into_iter().map(f64::abs)).collect())
+}
+
 type Job = fn(&Device, &Inputs) -> Result<Vec<f64>>;
 
 const JOBS: [(&str, Job); 16] = [
@@ -53,13 +60,16 @@ const JOBS: [(&str, Job); 16] = [
     ("lu", |device, given| device.lu(&given.dense)?.solve(&given.b)?.to_vec()),
     ("ldl", |device, given| device.ldl(&given.dense)?.solve(&given.b)?.to_vec()),
     ("least squares", |device, given| device.least_squares(&given.dense, &given.b)?.x.to_vec()),
-    ("eigh", |device, given| Ok(device.eigh(&given.dense)?.values)),
+    ("eigh", |device, given| device.eigh(&given.dense).and_then(|found| pairs(found.values, &found.vectors))),
     ("jacobi", |device, given| {
         let first = Autoregression { n: given.items.rows(), rho: 0.5 }.matrix::<f64>()?;
-        Ok(device.eigh_with(&first, &EighOptions::new().jacobi(JacobiOptions::new()))?.values)
+        let found = device.eigh_with(&first, &EighOptions::new().jacobi(JacobiOptions::new()))?;
+        pairs(found.values, &found.vectors)
     }),
-    ("eigh of a batch", |device, given| device.eigh_batch(&given.items)?.values.to_vec()),
-    ("svd", |device, given| Ok(device.svd(&given.dense)?.values)),
+    ("eigh of a batch", |device, given| {
+        device.eigh_batch(&given.items).and_then(|found| pairs(found.values.to_vec()?, &found.vectors))
+    }),
+    ("svd", |device, given| device.svd(&given.dense).and_then(|found| pairs(found.values, &found.u))),
     ("sparse cholesky", |device, given| device.sparse_cholesky(&given.grid)?.solve(&given.b)?.to_vec()),
     ("sparse lu", |device, given| device.sparse_lu(&given.grid)?.solve(&given.b)?.to_vec()),
     ("batch of refactorizations", |device, Inputs { grid, b, .. }| {
@@ -102,17 +112,14 @@ fn eight_threads_get_the_bits_of_one(device: &Device, cases: &mut Cases) {
     });
 }
 
-/// These are small enough for racecheck. In the larger, every kernel that has several blocks gets them.
-#[test]
-fn the_gpu_agrees_with_the_cpu() -> Verdict {
-    let (Some(gpu), _shared) = (Devices::gpu(), crate::GPU_MEMORY.read()) else { return Ok(()) };
+/// These are small enough for racecheck, and the larger have several tiles.
+fn small_jobs_agree_with_the_cpu(device: &Device, cases: &mut Cases) {
     for side in [6, 17] {
-        let given = Inputs::new(side)?;
+        let given = Inputs::new(side).unwrap();
         for (name, job) in JOBS {
-            check_close(name, &job(&gpu, &given)?, &job(&Device::cpu(), &given)?)?;
+            cases.check(side, || check_close(name, &job(device, &given)?, &job(&Device::cpu(), &given)?));
         }
     }
-    Ok(())
 }
 
 fn check_close(name: &str, found: &[f64], due: &[f64]) -> Verdict {
