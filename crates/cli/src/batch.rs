@@ -85,7 +85,7 @@ impl Outcome<'_> {
 
 pub fn list_failures(failures: &[(usize, Error)], summary: &mut Summary) {
     let entry = |(item, error): &(usize, Error)| json!({ "item": item, "error_kind": Failure::from(error.clone()).code(), "pivot": error.pivot() });
-    summary.line("failed items", failures.len());
+    summary.line("failures", failures.len());
     summary.field("failures", failures.iter().map(entry).collect::<Value>());
 }
 
