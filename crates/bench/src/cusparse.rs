@@ -11,7 +11,7 @@ use libloading::Library;
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::library::{Handle, call, code, load};
+use crate::library::{Aligned, Handle, call, code, load};
 
 pub const ALGORITHMS: [(&str, i32); 3] = [("CSR_ALG1", 2), ("CSR_ALG2", 3), ("SELL", SELL)];
 const SELL: i32 = 5;
@@ -97,7 +97,7 @@ pub struct Product<'c, T> {
     algorithm: i32,
     /// The descriptors of A, x and y.
     handles: [Handle; 3],
-    factors: [T; 2],
+    factors: Aligned<[T; 2]>,
     buffer: u64,
     /// The arrays of A, and then the buffer.
     memory: Vec<CudaSlice<u8>>,
@@ -106,8 +106,8 @@ pub struct Product<'c, T> {
 macro_rules! spmv {
     ($product:ident, $name:literal, $last:expr => $type:ty) => {
         call!($product.cusparse.library, $name(
-            $product.cusparse.handle => Handle, 0 => i32, &$product.factors[0] => *const T, $product.handles[0] => Handle,
-            $product.handles[1] => Handle, &$product.factors[1] => *const T, $product.handles[2] => Handle,
+            $product.cusparse.handle => Handle, 0 => i32, &$product.factors.0[0] => *const T, $product.handles[0] => Handle,
+            $product.handles[1] => Handle, &$product.factors.0[1] => *const T, $product.handles[2] => Handle,
             code(T::DTYPE) => i32, $product.algorithm => i32, $last => $type,
         ))
     };
@@ -154,7 +154,7 @@ impl<'c, T: Scalar> Product<'c, T> {
             for (handle, (len, vector)) in handles[1..].iter_mut().zip([(cols, x), (rows, y)]) {
                 call!(library, "cusparseCreateDnVec"(handle => *mut Handle, len => i64, vector => u64, dtype => i32))?;
             }
-            let factors = [1.0, 0.0].map(T::from_f64);
+            let factors = Aligned([1.0, 0.0].map(T::from_f64));
             let mut product = Self { cusparse, algorithm, handles, factors, buffer: 0, memory };
             spmv!(product, "cusparseSpMV_bufferSize", &mut bytes => *mut usize)?;
             product.buffer = cusparse.address(product.memory.push_mut(cusparse.allocate(bytes)?));

@@ -63,3 +63,7 @@ impl Vendor {
         Ok(Self { solver, blas, solver_handle, parameters, blas_handle })
     }
 }
+
+/// For a scalar that is passed by address. NVIDIA's complex types are aligned to their size, and ours to half of it.
+#[repr(C, align(16))]
+pub struct Aligned<V>(pub V);
