@@ -26,9 +26,8 @@ struct Mail {
 };
 static_assert(2 * sizeof(Mail) <= MAIL_BYTES);
 
-// The workers leave the slab alone until the courier has read the best row.
-inline void release_slab() { asm volatile("bar.arrive 1, %0;" ::"n"(THREADS) : "memory"); }
-inline void await_slab() { asm volatile("bar.sync 1, %0;" ::"n"(THREADS) : "memory"); }
+// The workers leave the slab alone until the courier has read the best row. They reach this from different branches.
+inline void hand_slab_over() { asm volatile("bar.sync 1, %0;" ::"n"(THREADS) : "memory"); }
 
 struct Leaf {
   Slab slab;
@@ -90,7 +89,7 @@ struct Leaf {
     mail.offers[blockIdx.x].send(own, k + 1, lane() == 0);
 #pragma unroll
     for (int n = 0; n < AT_ONCE; n++) entries[n] = updated(k + 2 + 32 * n + lane());
-    release_slab();
+    hand_slab_over();
 #pragma unroll
     for (int n = 0, col = k + 2 + lane(); n < AT_ONCE; n++, col += 32) mail.rows[blockIdx.x][col].send(entries[n], k + 1, col < cols);
   }
@@ -136,7 +135,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1) lu_leaf(Matrix a, doubl
         leaf.offer(k, mail[k % 2]);
         leaf.choose(k, mail[k % 2]);
       } else {
-        await_slab();
+        hand_slab_over();
         if (k) leaf.update(k);
       }
     }

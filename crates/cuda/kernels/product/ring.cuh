@@ -32,6 +32,8 @@ inline void fence_global_writes() { asm volatile("fence.proxy.async.global;" :::
 template <int BYTES>
 struct Ring {
   static constexpr int STAGES = (192 << 10) / (2 * BYTES);
+  // In double precision each lane reads a stage, and so releases it. A warpgroup instruction reads for all lanes at once.
+  static constexpr int READERS = SINGLE ? 1 : 32;
 
   struct Stages {
     alignas(128) char operands[STAGES][2][BYTES];
@@ -41,7 +43,7 @@ struct Ring {
 
     // For one thread, before a barrier of the whole block.
     void initialize() {
-      for (int s = 0; s < STAGES; s++) full[s].initialize(1), empty[s].initialize(WARPS);
+      for (int s = 0; s < STAGES; s++) full[s].initialize(1), empty[s].initialize(READERS * WARPS);
       fence_shared();
     }
   };
@@ -76,8 +78,8 @@ struct Ring {
   }
 
   void release() {
-    __syncwarp();
-    if (lane() == 0) barriers.empty[reading.stage].arrive();
+    if (READERS == 1) __syncwarp();
+    if (READERS == 32 || lane() == 0) barriers.empty[reading.stage].arrive();
     reading.advance();
   }
 };

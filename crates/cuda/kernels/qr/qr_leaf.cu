@@ -47,7 +47,7 @@ struct Leaf {
     Mail& mail = mails[++round % 2];
     __syncwarp();
     int col = min(team_col(), cols - 1);
-    T remark = slab.at(k, col), alpha = head.alpha;
+    T remark = team_col() < cols ? slab.at(k, col) : T(0), alpha = head.alpha;
     send_shares(shares, cols, mail, round, merge);
     mail.remark(col).send(col == k ? alpha : remark, round, leads_team() && team_col() < cols && blockIdx.x == 0);
     receive_totals(head.results, cols, mail, round, merge);

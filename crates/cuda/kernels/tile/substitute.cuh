@@ -15,15 +15,17 @@ using Inverse = T;
 using Inverse = Real;
 #endif
 
-// Later blocks are updated in groups, whose instructions overlap. The last may overshoot.
+// Later blocks are updated in groups, whose instructions overlap. The last may overshoot, but not in the first column.
 constexpr int GROUP = 4;
+static_assert(BLOCKS % GROUP == 0);
 
-// The lower triangle of a diagonal tile in shared memory, as columns of row-major 8 x 8 blocks.
+// The lower triangle of a diagonal tile in shared memory, as columns of row-major 8 x 8 blocks. The last column comes
+// first, so that a group that overshoots reads finished columns, and races with no write.
 struct SharedTriangle {
-  Pair blocks[BLOCKS * (BLOCKS + 1) / 2 + GROUP][32];
+  Pair blocks[BLOCKS * (BLOCKS + 1) / 2][32];
   Inverse inverse[TILE];  // 1 / L[k][k], as a right operand.
 
-  Pair* block(int q, int b) { return blocks[b * BLOCKS - b * (b - 1) / 2 + q - b]; }
+  Pair* block(int q, int b) { return blocks[u32((BLOCKS - b) * (BLOCKS - 1 - b)) / 2 + q - b]; }
 
   // Loads block columns [begin, end) of the triangle that starts at entry (0, 0) of `l`.
   void load(const Matrix& l, Diagonal diagonal, int begin, int end) {
