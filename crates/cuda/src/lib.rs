@@ -34,8 +34,6 @@ mod refactor;
 mod relay;
 mod slab;
 mod sources;
-mod sparse;
-mod spectral;
 mod spmv;
 mod staging;
 mod streams;

@@ -2,8 +2,8 @@
 
 use ferrolve_core::Dtype;
 
+use crate::catalog::spectral::TURNS;
 use crate::catalog::{Leaf, tile};
-use crate::spectral::TURNS;
 
 /// The numbers that tune one GPU. `None` stands for a default that depends on the size of the job.
 #[derive(Clone, Copy, Debug)]

@@ -5,12 +5,13 @@ use ferrolve_core::{Dtype, ErrorKind, Integers, Items, Part, Result, Scalar};
 
 use super::kernel;
 use crate::batch::ItemsArgument;
+use crate::catalog::lapack::Chore;
+use crate::catalog::spectral::{LANE_ROWS, MOST_SWEEPS_EACH, PATCH, ROW_BYTES, Spectral, TURNS, lane_cols};
 use crate::catalog::{Kernel, WORKERS};
 use crate::context::{Gpu, OnGpu};
-use crate::lapack::{Chore, narrow};
+use crate::lapack::narrow;
 use crate::launch::{Argument, Function};
 use crate::memory::Allocation;
-use crate::spectral::{LANE_ROWS, MOST_SWEEPS_EACH, PATCH, ROW_BYTES, Spectral, TURNS, lane_cols};
 
 /// The twins of `Outcome` in `eigen/wave.cuh`, but for its last, `Unfinished`.
 const OUTCOMES: [Outcome; 4] =

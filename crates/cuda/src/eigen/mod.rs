@@ -15,11 +15,11 @@ use ferrolve_core::{
 };
 
 use self::items::{Wave, item_kernels};
+use crate::catalog::spectral::{BISECTING_LANES, GROUP, LARGEST_ITEM, MERGE_RUN, Spectral, band};
 use crate::catalog::{Kernel, Routine, WORKERS};
 use crate::context::{Gpu, OnGpu};
 use crate::launch::MatrixArgument;
 use crate::memory::DeviceMatrix;
-use crate::spectral::{BISECTING_LANES, GROUP, LARGEST_ITEM, MERGE_RUN, Spectral, band};
 
 fn kernel(step: Spectral, dtype: Dtype) -> Kernel {
     Kernel { routine: Routine::Spectral(step), dtype }

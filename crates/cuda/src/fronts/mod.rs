@@ -14,12 +14,12 @@ use ferrolve_core::{
 
 use self::schedule::{FrontTile, Level, Schedule, Share};
 use self::sweep::Sweep;
+use crate::catalog::sparse::Sparse;
 use crate::catalog::{Kernel, Routine, WORKERS};
 use crate::cholesky::StatusWord;
 use crate::context::{Gpu, OnGpu};
 use crate::launch::{Argument, MatrixArgument};
 use crate::memory::Allocation;
-use crate::sparse::Sparse;
 
 /// The twin of `Tree` in `fronts/tree.cuh`.
 #[repr(C)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use ferrolve_core::{Front, Levels};
 
-use crate::sparse::{SMALL, TINY};
+use crate::catalog::sparse::{SMALL, TINY};
 
 /// The twin of `Share` in `fronts/assemble.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]

@@ -4,12 +4,12 @@ use bytemuck::{Pod, Zeroable};
 use ferrolve_core::{Error, Front, Fronts, Levels, Result, Scalar, ViewMut, memory, pieces};
 
 use super::TreeArgument;
+use crate::catalog::sparse::Sparse;
 use crate::catalog::{Kernel, Routine};
 use crate::context::{Gpu, OnGpu};
 use crate::launch::{Argument, MatrixArgument};
 use crate::memory::Allocation;
 use crate::relay::Relay;
-use crate::sparse::Sparse;
 
 /// The twin of `Strip` in `fronts/sweep.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]

@@ -6,7 +6,6 @@ mod sweeps;
 use ferrolve_core::kernels::{Backend, KrylovKernels, Recording, Sweeps};
 use ferrolve_core::pass::{Pass, Register};
 use ferrolve_core::{Csr, Order, Result, Scalar, View, ViewMut, c64};
-pub(crate) use program::CONSTANTS;
 
 use crate::catalog::{Kernel, Routine, WORKERS};
 use crate::context::{Gpu, OnGpu};

@@ -5,20 +5,10 @@
 use std::fmt::Write;
 
 use ferrolve_core::c64;
-use ferrolve_core::pass::{Formula, LOG_LEN, Multiple, Pass, Register};
+use ferrolve_core::pass::{Formula, Multiple, Pass, Register};
 
+use crate::catalog::krylov::{MOST_CONSTANTS, MOST_REGISTERS};
 use crate::launch::Argument;
-
-const MOST_CONSTANTS: usize = 12;
-const MOST_REGISTERS: usize = 18;
-
-/// What the kernel shares with this file.
-pub const CONSTANTS: [(&str, usize); 4] = [
-    ("MOST_CONSTANTS", MOST_CONSTANTS),
-    ("MOST_REGISTERS", MOST_REGISTERS),
-    ("MOST_VECTORS", Pass::MOST_VECTORS),
-    ("LOG_LEN", LOG_LEN),
-];
 
 /// The twin of `Bindings` in the kernel.
 #[derive(Default)]

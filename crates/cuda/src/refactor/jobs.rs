@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use ferrolve_core::{LuColumn, Step, Substitution};
 
-use crate::sparse::{Sparse, TERMS};
+use crate::catalog::sparse::{Sparse, TERMS};
 
 /// The twin of `Job` in `refactor/refactor.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]

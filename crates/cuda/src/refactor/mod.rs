@@ -10,12 +10,12 @@ use ferrolve_core::kernels::{Backend, Health, RefactorKernels, RefactorPlan};
 use ferrolve_core::{Dtype, Error, Layout, LuPattern, Order, Part, Result, Scalar, View, ViewMut, memory};
 
 pub(crate) use self::solve::System;
+use crate::catalog::sparse::{Sparse, column_room};
 use crate::catalog::{Kernel, Routine};
 use crate::context::{Gpu, OnGpu};
 use crate::launch::{Argument, MatrixArgument};
 use crate::memory::Allocation;
 use crate::relay::Relay;
-use crate::sparse::{Sparse, column_room};
 
 /// Kernels count in 32 bits, and step a little past an end before they compare.
 pub(crate) const MOST_ENTRIES: usize = u32::MAX as usize - (1 << 16);

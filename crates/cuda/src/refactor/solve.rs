@@ -5,12 +5,12 @@ use ferrolve_core::{Part, Result, Scalar, Substitution, View, ViewMut};
 
 use super::jobs::bundles;
 use super::{Factors, FactorsArgument};
+use crate::catalog::sparse::Sparse;
 use crate::catalog::{Kernel, Routine};
 use crate::context::{Gpu, OnGpu};
 use crate::launch::{Argument, MatrixArgument};
 use crate::memory::Allocation;
 use crate::relay::Relay;
-use crate::sparse::Sparse;
 
 /// The twin of `System` in `refactor/substitute.cu`.
 #[repr(C)]

@@ -1,13 +1,18 @@
 //! Every kernel in every variant, with the constants that it shares with its launcher.
 
+pub mod krylov;
+pub mod lapack;
+pub mod sparse;
+pub mod spectral;
+
 use std::fmt::{self, Display};
 
 use ferrolve_core::kernels::Precision;
 use ferrolve_core::{Dtype, Order, Scalar};
 
-use crate::lapack::Chore;
-use crate::sparse::Sparse;
-use crate::spectral::{Spectral, WAVE_CONSTANTS};
+use self::lapack::Chore;
+use self::sparse::Sparse;
+use self::spectral::{Spectral, WAVE_CONSTANTS};
 
 /// Threads of a block that compute.
 pub const WORKERS: usize = 256;
@@ -466,7 +471,7 @@ impl Kernel {
             Sparse(step) => constants.extend(step.constants(self.dtype)),
             Lapack(Chore::Outcomes) => constants.extend(WAVE_CONSTANTS),
             Balanced => constants.push(("SHARE", SHARE)),
-            Pass => constants.extend(crate::krylov::CONSTANTS),
+            Pass => constants.extend(krylov::CONSTANTS),
             Diagonals(Segmenting { keeping, height, stack, one_list, generic, remainder, dot }) => constants
                 .extend([
                     ("KEEPING", keeping as usize),

@@ -2,7 +2,7 @@
 
 use ferrolve_core::Dtype;
 
-use crate::catalog::{WORKERS, tile};
+use super::{WORKERS, tile};
 
 /// The lanes of `bisect.cu` that share an eigenvalue.
 pub const BISECTING_LANES: usize = 8;

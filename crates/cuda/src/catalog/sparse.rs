@@ -2,7 +2,7 @@
 
 use ferrolve_core::Dtype;
 
-use crate::catalog::WORKERS;
+use super::WORKERS;
 
 /// The most rows of a front that one warp of `assemble.cu` eliminates.
 pub const TINY: usize = 32;
