@@ -154,9 +154,11 @@ impl Profile {
         weight * n * n <= count.saturating_mul(usize::from(self.lone_up_to).pow(2))
     }
 
-    /// The QL iteration does less work on small items, but has one thread for each, so it needs very many.
+    /// The QL iteration does less work on small items, but has one thread for each, so it needs very many. Dividing
+    /// has a thread for each row, so order 32 fills a warp, and the next few orders leave most of a second one idle.
     pub(crate) fn divides_items(&self, n: usize, count: usize, has_vectors: bool) -> bool {
-        self.divides_items.unwrap_or(count <= 3000 || n >= if has_vectors { 32 } else { 129 })
+        let suits = if has_vectors { n == 32 || n >= 48 } else { n > 128 };
+        self.divides_items.unwrap_or(count <= 3000 || suits)
     }
 
     /// The runs of rotations that an item of a batch can list in one round. Nearly all need about n² rotations in 2 n sweeps.
