@@ -5,8 +5,8 @@ use std::{env, fs, thread};
 
 use ferrolve::iterative::{IterativeOptions, Preconditioner, cg, gmres};
 use ferrolve::{
-    Device, EighOptions, ErrorKind, JacobiOptions, Matrix, MatrixRef, Operator, Order, Result, SparseMatrix,
-    Workspace,
+    Device, EighOptions, ErrorKind, JacobiOptions, Matrix, MatrixRef, Operator, OperatorOptions, Order,
+    Refine, Result, SolveOptions, SparseMatrix, Workspace,
 };
 use ferrolve_cuda::Gpu;
 use ferrolve_testkit::{Cases, Verdict, ensure, needs};
@@ -32,15 +32,19 @@ impl Inputs {
     /// All have `side`² rows, but for the items, which are `side` of that order.
     fn new(side: usize) -> Result<Self> {
         let process = Autoregression { n: side * side, rho: 0.8 };
-        let entry = |i: usize, j: usize| (0.5 + (j / side) as f64 * 1e-3).powi(i.abs_diff(j % side) as i32);
         Ok(Self {
             dense: process.matrix()?,
             single: process.matrix()?,
-            items: Matrix::from_fn(side, side * side, entry)?,
+            items: items(side, side)?,
             grid: gallery(&format!("poisson2d:{side}")),
             b: (0..process.n).map(|i| (i as f64).sin() + 2.0).collect(),
         })
     }
+}
+
+/// Positive definite matrices of order `n`, side by side.
+fn items(n: usize, count: usize) -> Result<Matrix<f64>> {
+    Matrix::from_fn(n, n * count, |i, j| (0.5 + (j / n % 100) as f64 * 1e-3).powi(i.abs_diff(j % n) as i32))
 }
 
 /// Values, and then their vectors without the signs, which each device chooses for itself.
@@ -90,6 +94,30 @@ const JOBS: [(&str, Job); 16] = [
     }),
 ];
 
+/// These reach more of the kernels that share memory among threads.
+const RARER_JOBS: [(&str, Job); 7] = [
+    ("refined solve", |device, given| {
+        device.solve_with(&given.dense, &given.b, &SolveOptions::new().refine(Refine::Always))?.x.to_vec()
+    }),
+    ("many columns", |device, given| {
+        let factor = device.cholesky(&given.dense)?;
+        factor.multiply_l(&factor.solve(&given.dense)?)?.to_vec()
+    }),
+    ("fronts of several tiles", |device, _| {
+        device.sparse_cholesky(&gallery("poisson3d:10"))?.solve(&[1.0; 1000])?.to_vec()
+    }),
+    ("many medium items", |device, _| device.cholesky_batch(&items(65, 512)?)?.l()?.to_vec()),
+    ("items of several tiles", |device, _| device.cholesky_batch(&items(140, 2)?)?.l()?.to_vec()),
+    ("eigh of very many items", |device, _| {
+        device.eigh_batch(&items(4, 3001)?).and_then(|found| pairs(found.values.to_vec()?, &found.vectors))
+    }),
+    ("balanced product", |device, given| {
+        let (options, mut y) = (OperatorOptions::new().format("csr-balanced".parse()?), given.b.clone());
+        Operator::with_options(device, &given.grid, &options)?.apply(&given.b, &mut y)?;
+        Ok(y)
+    }),
+];
+
 fn run_all(device: &Device, given: &Inputs) -> Result<Vec<Vec<f64>>> {
     JOBS.iter().map(|(_, job)| job(device, given)).collect()
 }
@@ -114,9 +142,9 @@ fn eight_threads_get_the_bits_of_one(device: &Device, cases: &mut Cases) {
 
 /// These are small enough for racecheck, and the larger have several tiles.
 fn small_jobs_agree_with_the_cpu(device: &Device, cases: &mut Cases) {
-    for side in [6, 17] {
+    for (side, rarer) in [(6, &[][..]), (17, &RARER_JOBS)] {
         let given = Inputs::new(side).unwrap();
-        for (name, job) in JOBS {
+        for (name, job) in rarer.iter().chain(&JOBS) {
             cases.check(side, || check_close(name, &job(device, &given)?, &job(&Device::cpu(), &given)?));
         }
     }
