@@ -14,7 +14,7 @@ use ferrolve_cuda::Gpu;
 pub(crate) use crate::cost::Job;
 use crate::cost::StartUp;
 use crate::place::{Home, Place, with_kernels};
-use crate::tuning::Profile;
+use crate::profile::Profile;
 use crate::{Error, ErrorKind, Matrix, MatrixRef, Result, Scalar};
 
 /// Where work runs: the CPU, a GPU and a stream on it, or whichever suits each operation.
@@ -286,17 +286,8 @@ impl Device {
     ) -> Result<(R, Option<String>)> {
         let ((result, place), fallback) =
             self.place(resident, || quicker_gpu(&job, true), |place| Ok((work(place)?, place)))?;
-        let untuned = || crate::tuning::Profile::user().entry(&place.gpu()?.hardware()).1;
+        let untuned = || Profile::user().entry(&place.gpu()?.hardware()).1;
         Ok((result, fallback.or_else(untuned)))
-    }
-}
-
-impl Place {
-    pub(crate) fn gpu(self) -> Option<Gpu> {
-        match self {
-            Self::Cpu => None,
-            Self::Cuda(gpu) => Some(gpu),
-        }
     }
 }
 

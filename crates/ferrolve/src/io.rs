@@ -16,10 +16,9 @@
 
 use std::path::Path;
 
-use ferrolve_core::View;
 use ferrolve_io::Array;
 
-use crate::matrix::Shared;
+use crate::matrix::on_host;
 use crate::{
     Cholesky, Dtype, Ldl, Lu, Matrix, MatrixRef, Qr, Result, Scalar, SparseCholesky, SparseLu, SparseMatrix,
     SparseQr, Triangle,
@@ -186,17 +185,6 @@ impl Table {
 impl std::fmt::Debug for Table {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "Table({} x {})", self.rows(), self.cols())
-    }
-}
-
-/// Works on the matrix itself if it is on the host, and otherwise on a copy.
-pub(crate) fn on_host<T: Scalar, R>(
-    matrix: MatrixRef<'_, T>,
-    work: impl FnOnce(View<'_, T>) -> Result<R>,
-) -> Result<R> {
-    match matrix.0 {
-        Shared::Host(view) => work(view),
-        Shared::Cuda(..) => work(matrix.download()?.view()),
     }
 }
 

@@ -32,6 +32,7 @@ pub mod compat;
 mod cost;
 mod device;
 mod environment;
+mod foreign;
 mod general;
 #[doc(hidden)]
 pub mod inside;
@@ -39,17 +40,17 @@ pub mod io;
 pub mod iterative;
 mod matrix;
 mod place;
+mod profile;
 mod refine;
 mod report;
+mod solution;
 mod solve;
 pub mod sparse;
 mod spectral;
 pub mod tuning;
 mod workspace;
 
-pub use cholesky::{
-    BatchOptions, BatchSolution, Cholesky, CholeskyBatch, CholeskyOptions, PendingCholesky, Schedule,
-};
+pub use cholesky::{BatchOptions, BatchSolution, Cholesky, CholeskyBatch, CholeskyOptions, PendingCholesky};
 pub use device::Device;
 pub use environment::{Environment, GpuInfo, NvrtcInfo};
 pub use ferrolve_core::kernels::{Precision, Symmetry};
@@ -61,9 +62,10 @@ pub use general::{
     Fit, FitOptions, Ldl, LdlOptions, LeastSquares, LeastSquaresOptions, Lu, LuOptions, Qr, QrOptions,
 };
 pub use matrix::{Matrix, MatrixMut, MatrixRef};
-pub use refine::{CheapFactor, Refine, Refinement};
-pub use report::{Method, Report, Warning};
-pub use solve::{Solution, SolveOptions};
+pub use refine::Refine;
+pub use report::{CheapFactor, Method, Refinement, Report, Schedule, Warning};
+pub use solution::Solution;
+pub use solve::SolveOptions;
 pub use sparse::{Operator, OperatorOptions, SparseCholesky, SparseLu, SparseMatrix, SparseQr};
 pub use spectral::{Eigh, EighBatch, EighOptions, JacobiOptions, Svd, SvdOptions};
 pub use workspace::Workspace;

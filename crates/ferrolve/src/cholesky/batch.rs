@@ -8,7 +8,8 @@ use ferrolve_dense::cholesky;
 
 use super::factor::{Cholesky, Stored};
 use crate::device::Job;
-use crate::place::{Found, Home, with_kernels, with_view};
+use crate::matrix::with_view;
+use crate::place::{Found, Home, with_kernels};
 use crate::{
     Device, Error, Matrix, MatrixMut, MatrixRef, Order, Precision, Report, Result, Scalar, Triangle,
 };

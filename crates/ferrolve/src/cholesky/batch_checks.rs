@@ -10,7 +10,7 @@ use ferrolve_dense::hermitian;
 use rayon::prelude::*;
 
 use super::batch::Cut;
-use crate::io::on_host;
+use crate::matrix::on_host;
 use crate::{
     BatchOptions, CholeskyBatch, Device, Error, Matrix, MatrixRef, Precision, Report, Result, Scalar, c64,
 };

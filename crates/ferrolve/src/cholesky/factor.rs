@@ -5,7 +5,8 @@ use ferrolve_core::{Part, View};
 use ferrolve_dense::cholesky::{self, Scaling};
 use ferrolve_dense::triangular::{self, Form};
 
-use crate::place::{Home, with_view};
+use crate::matrix::with_view;
+use crate::place::Home;
 use crate::{Error, ErrorKind, Matrix, MatrixMut, MatrixRef, Order, Report, Result, Scalar};
 
 #[derive(Debug)]

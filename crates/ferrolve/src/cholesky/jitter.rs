@@ -3,8 +3,8 @@
 use ferrolve_core::{Part, View};
 use ferrolve_dense::cholesky::raise_diagonal;
 
-use crate::matrix::Shared;
-use crate::place::{Home, with_view};
+use crate::matrix::{Shared, with_view};
+use crate::place::Home;
 use crate::{ErrorKind, Matrix, MatrixRef, Result, Scalar};
 
 fn duplicate<K: Home, T: Scalar>(kernels: &K, a: View<'_, T, K::Space>) -> Result<Matrix<T>> {

@@ -16,4 +16,4 @@ pub use factorize::PendingCholesky;
 pub(crate) use factorize::{Queued, factor_lower, lower_of, order_of};
 pub(crate) use from_host::factor_from_host;
 pub(crate) use jitter::with_jitter;
-pub use options::{CholeskyOptions, Schedule};
+pub use options::CholeskyOptions;

@@ -1,4 +1,4 @@
-//! What the factor objects share: where they are kept, and how operands reach them.
+//! What the factor objects share: what is known of their matrix, and how operands reach them.
 
 use std::time::Instant;
 
@@ -16,52 +16,6 @@ use crate::place::{Home, Place};
 use crate::{
     Device, Error, Matrix, MatrixMut, MatrixRef, Method, Precision, Report, Result, Scalar, Warning,
 };
-
-/// Something that is kept by the back end that made it.
-pub(crate) enum Placed<OnCpu, OnGpu> {
-    Cpu(OnCpu),
-    Cuda(Gpu, OnGpu),
-}
-
-/// Evaluates the body with the back end of a `Place`. It gives a pair, whose first is to be kept there.
-macro_rules! placed {
-    ($place:expr, |$kernels:ident| $body:expr) => {
-        match $place {
-            $crate::place::Place::Cpu => {
-                let $kernels = &ferrolve_cpu::Cpu;
-                $body.map(|(kept, other)| (Placed::Cpu(kept), other))
-            }
-            $crate::place::Place::Cuda(gpu) => {
-                let $kernels = &gpu;
-                $body.map(|(kept, other)| (Placed::Cuda(gpu, kept), other))
-            }
-        }
-    };
-}
-
-/// Evaluates the body with what a `Placed` keeps, and its back end.
-macro_rules! with_placed {
-    (mut $placed:expr, |$kernels:pat_param, $kept:ident| $body:expr) => {
-        with_placed!(@match &mut $placed, $kernels, $kept, $body)
-    };
-    ($placed:expr, |$kernels:pat_param, $kept:ident| $body:expr) => {
-        with_placed!(@match &$placed, $kernels, $kept, $body)
-    };
-    (@match $borrowed:expr, $kernels:pat_param, $kept:ident, $body:expr) => {
-        match $borrowed {
-            Placed::Cpu($kept) => {
-                let $kernels = &ferrolve_cpu::Cpu;
-                $body
-            }
-            Placed::Cuda(gpu, $kept) => {
-                let $kernels = &*gpu;
-                $body
-            }
-        }
-    };
-}
-
-pub(crate) use {placed, with_placed};
 
 /// What is known of a factorization, apart from its factors.
 pub(super) struct Origin {

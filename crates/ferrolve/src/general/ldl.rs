@@ -13,9 +13,9 @@ use ferrolve_dense::triangular::Form;
 use ferrolve_dense::{hermitian, ldl};
 
 use super::begin;
-use super::factors::{Origin, Placed, judge, placed, with_placed};
+use super::factors::{Origin, judge};
 use crate::cholesky::order_of;
-use crate::place::Home;
+use crate::place::{Home, Placed, placed, with_placed};
 use crate::{
     Determinant, Device, Error, ErrorKind, Inertia, Matrix, MatrixRef, Method, Order, Report, Result, Scalar,
     Symmetry, Triangle,

@@ -8,9 +8,8 @@ use ferrolve_cpu::{Cpu, left_singular};
 use ferrolve_cuda::Gpu;
 use ferrolve_dense::least_squares::{self, Inverse, Settings, Solved};
 
-use super::factors::{Placed, placed, with_placed};
 use super::{begin, check_finite, job};
-use crate::place::{Home, Place};
+use crate::place::{Home, Place, Placed, placed, with_placed};
 use crate::{CholeskyOptions, Device, Error, Matrix, MatrixRef, Method, Report, Result, Scalar, Warning};
 
 /// What is known of the errors of the observations, up to a factor.

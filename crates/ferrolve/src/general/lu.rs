@@ -11,10 +11,10 @@ use ferrolve_dense::general::{self, Factored, blocks};
 use ferrolve_dense::lu;
 use ferrolve_dense::triangular::Form;
 
-use super::factors::{Origin, Placed, Target, judge, placed, with_placed};
+use super::factors::{Origin, Target, judge};
 use super::{begin, blaming};
 use crate::cholesky::order_of;
-use crate::place::Home;
+use crate::place::{Home, Placed, placed, with_placed};
 use crate::{Determinant, Device, Matrix, MatrixMut, MatrixRef, Method, Report, Result, Scalar};
 
 /// How to find an [`Lu`].

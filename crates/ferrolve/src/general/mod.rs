@@ -1,12 +1,11 @@
 //! Matrices that are not positive definite: LU, LDL, QR, least squares and regression.
 
-pub(crate) mod factors;
+mod factors;
 mod fit;
 mod ldl;
 mod least_squares;
 mod lu;
 mod qr;
-mod solve;
 
 use ferrolve_core::kernels::Norm;
 use ferrolve_dense::general;
@@ -17,11 +16,10 @@ pub use least_squares::{LeastSquares, LeastSquaresOptions};
 pub(crate) use least_squares::{check_tolerance, count_observations};
 pub use lu::{Lu, LuOptions};
 pub use qr::{Qr, QrOptions};
-pub(crate) use solve::{corner, solve};
 
 use crate::device::Job;
-use crate::matrix::Shared;
-use crate::place::{Home, with_view};
+use crate::matrix::{Shared, with_view};
+use crate::place::Home;
 use crate::{Dtype, MatrixRef, Method, Precision, Report, Result, Scalar};
 
 /// Gets a back end ready for a method, and begins its report.
@@ -30,7 +28,7 @@ pub(crate) fn begin<K: Home>(kernels: &K, method: Method, dtype: Dtype) -> Resul
 }
 
 /// Factoring a matrix, and solving for this many columns.
-fn job<T: Scalar>(method: Method, a: MatrixRef<'_, T>, columns: usize) -> Job {
+pub(crate) fn job<T: Scalar>(method: Method, a: MatrixRef<'_, T>, columns: usize) -> Job {
     let (long, short) = (a.rows().max(a.cols()) as f64, a.rows().min(a.cols()) as f64);
     let elimination = short * short * (long - short / 3.0) / 2.0;
     let factor = match method {
@@ -47,7 +45,7 @@ fn job<T: Scalar>(method: Method, a: MatrixRef<'_, T>, columns: usize) -> Job {
 }
 
 /// Refuses a NaN or an infinity in `what`, wherever that is kept, and names its place.
-fn check_finite<T: Scalar>(a: MatrixRef<'_, T>, what: &str) -> Result<()> {
+pub(crate) fn check_finite<T: Scalar>(a: MatrixRef<'_, T>, what: &str) -> Result<()> {
     if matches!(a.0, Shared::Host(a) if ferrolve_cpu::is_surely_finite(a)) {
         return Ok(());
     }

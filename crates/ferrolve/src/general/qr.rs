@@ -10,9 +10,9 @@ use ferrolve_dense::general::{Factored, blocks};
 use ferrolve_dense::qr;
 use ferrolve_dense::triangular::Form;
 
-use super::factors::{Origin, Placed, Target, placed, with_placed};
+use super::factors::{Origin, Target};
 use super::{begin, blaming, job};
-use crate::place::{Home, with_kernels};
+use crate::place::{Home, Placed, placed, with_kernels, with_placed};
 use crate::{Determinant, Device, Error, Matrix, MatrixMut, MatrixRef, Method, Report, Result, Scalar};
 
 /// How to find a [`Qr`].

@@ -9,9 +9,8 @@ use ferrolve_sparse::krylov::{Board, Map};
 use ferrolve_sparse::precondition::Prepared;
 
 use super::LinearOperator;
-use crate::general::factors::Placed;
 use crate::matrix::{Exclusive, Shared};
-use crate::place::{Home, Place};
+use crate::place::{Home, Place, Placed};
 use crate::sparse::in_columns;
 use crate::{Device, Matrix, MatrixMut, MatrixRef, Order, Result, Scalar};
 

@@ -31,6 +31,8 @@ pub use linear::{Capturable, LinearOperator, Team, from_fn};
 pub use options::IterativeOptions;
 pub(crate) use options::Limits;
 pub use outcome::Outcome;
-pub use preconditioner::{Preconditioner, PreconditionerReport, Preconditioning};
+pub use preconditioner::Preconditioner;
 pub(crate) use solve::iterate;
 pub use solve::{bicgstab, cg, gmres};
+
+pub use crate::report::{PreconditionerReport, Preconditioning};

@@ -1,6 +1,6 @@
 //! Preconditioners that are made from a sparse matrix.
 
-use std::fmt::{self, Debug, Display};
+use std::fmt::{self, Debug};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,50 +14,12 @@ use ferrolve_sparse::precondition::{
 };
 
 use super::bridge::Iterates;
-use super::{LevelSize, LinearOperator, Native};
-use crate::general::factors::{Placed, with_placed};
+use super::{LinearOperator, Native};
+use crate::place::{Placed, with_placed};
+use crate::report::{PreconditionerReport, Preconditioning};
 use crate::{Device, Error, ErrorKind, Matrix, MatrixMut, MatrixRef, Operator, Result, Scalar};
 
 type Boxed<K, T> = Box<dyn Prepared<K, T>>;
-
-/// A kind of [`Preconditioner`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Preconditioning {
-    /// [`Preconditioner::jacobi`].
-    Jacobi,
-    /// [`Preconditioner::ilu`].
-    Ilu,
-    /// [`Preconditioner::ic`].
-    Ic,
-    /// [`Preconditioner::multigrid`].
-    Multigrid,
-}
-
-impl Display for Preconditioning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Jacobi => "jacobi",
-            Self::Ilu => "ilu",
-            Self::Ic => "ic",
-            Self::Multigrid => "amg",
-        })
-    }
-}
-
-/// How a preconditioner was set up.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct PreconditionerReport {
-    /// What it is.
-    pub kind: Preconditioning,
-    /// From the call until it was ready, with any transfers and compiling.
-    pub time: Duration,
-    /// For IC(0), the share by which the diagonal was raised to keep the pivots positive.
-    pub shift: f64,
-    /// For multigrid, its levels, finest first.
-    pub levels: Vec<LevelSize>,
-}
 
 /// A map that is near A⁻¹, on the device of A. It is set up on the host, and keeps the values that A had then.
 ///

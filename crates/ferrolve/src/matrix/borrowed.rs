@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use ferrolve_core::kernels::Backend;
-use ferrolve_core::{HostMatrix, Layout, Part, View, ViewMut};
+use ferrolve_core::{HostMatrix, Layout, View, ViewMut};
 use ferrolve_cuda::{Gpu, OnGpu};
 
 use super::Matrix;
-use crate::place::{Home, with_view};
-use crate::{Device, Error, Order, Result, Scalar};
+use crate::{Error, Order, Result, Scalar};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Shared<'a, T> {
@@ -21,6 +20,21 @@ pub(crate) enum Exclusive<'a, T> {
     Host(ViewMut<'a, T>),
     Cuda(Gpu, ViewMut<'a, T, OnGpu>),
 }
+
+/// Evaluates the body with the back end that a `MatrixRef` lives on, and its view there.
+macro_rules! with_view {
+    ($matrix:expr, |$kernels:pat_param, $view:ident| $body:expr) => {
+        match $matrix.0 {
+            $crate::matrix::Shared::Host($view) => {
+                let $kernels = ferrolve_cpu::Cpu;
+                $body
+            }
+            $crate::matrix::Shared::Cuda($kernels, $view) => $body,
+        }
+    };
+}
+
+pub(crate) use with_view;
 
 /// A shared view of a matrix on the host or on a GPU, with any strides.
 ///
@@ -50,18 +64,8 @@ pub struct MatrixRef<'a, T>(pub(crate) Shared<'a, T>);
 #[derive(Debug)]
 pub struct MatrixMut<'a, T>(pub(crate) Exclusive<'a, T>);
 
-fn layout((rows, cols): (usize, usize), (row_stride, col_stride): (isize, isize)) -> Layout {
+pub(crate) fn layout((rows, cols): (usize, usize), (row_stride, col_stride): (isize, isize)) -> Layout {
     Layout { rows, cols, row_stride, col_stride }
-}
-
-/// The GPU that borrowed memory is on, once the address is one that kernels can use.
-fn owner<T>(device: &Device, origin: *const T) -> Result<Gpu> {
-    if !origin.addr().is_multiple_of(size_of::<T>()) {
-        return Err(Error::invalid(format!(
-            "the device address {origin:?} is not a multiple of the scalar's size"
-        )));
-    }
-    device.gpu().ok_or_else(|| Error::invalid(format!("device memory needs a cuda device, not {device}")))
 }
 
 fn check_block(layout: Layout, rows: &Range<usize>, cols: &Range<usize>) -> Result<()> {
@@ -91,25 +95,6 @@ impl<'a, T: Scalar> MatrixRef<'a, T> {
     /// The matrix of this shape whose entry (i, j) is `values[i * strides.0 + j * strides.1]`.
     pub fn from_strided(values: &'a [T], shape: (usize, usize), strides: (isize, isize)) -> Result<Self> {
         Ok(Self(Shared::Host(View::new(values, layout(shape, strides))?)))
-    }
-
-    /// Borrows GPU memory, with strides in elements as for [`from_strided`](Self::from_strided).
-    ///
-    /// [`Device::on_stream`] has an example.
-    ///
-    /// # Safety
-    /// Every entry must lie in memory of `device`'s GPU. Writes to it must be ordered before, and its
-    /// reuse after, the work that is queued through this view on `device`'s stream.
-    pub unsafe fn from_device_ptr(
-        device: &Device,
-        origin: *const T,
-        shape: (usize, usize),
-        strides: (isize, isize),
-    ) -> Result<Self> {
-        // SAFETY: the caller vouches for the memory.
-        Ok(Self(Shared::Cuda(owner(device, origin)?, unsafe {
-            View::from_raw(origin, layout(shape, strides))
-        })))
     }
 
     pub(crate) fn layout(self) -> Layout {
@@ -213,25 +198,6 @@ impl<'a, T: Scalar> MatrixMut<'a, T> {
         Ok(Self(Exclusive::Host(ViewMut::new(values, layout(shape, strides))?)))
     }
 
-    /// Borrows GPU memory, with strides in elements as for [`from_strided`](Self::from_strided).
-    ///
-    /// [`Device::on_stream`] has an example.
-    ///
-    /// # Safety
-    /// Every entry must lie in memory of `device`'s GPU. Any other use of it must be ordered before or
-    /// after the work that is queued through this view on `device`'s stream.
-    pub unsafe fn from_device_ptr(
-        device: &Device,
-        origin: *mut T,
-        shape: (usize, usize),
-        strides: (isize, isize),
-    ) -> Result<Self> {
-        let layout = layout(shape, strides);
-        layout.check_distinct()?;
-        // SAFETY: the entries are distinct, and the caller vouches for the memory.
-        Ok(Self(Exclusive::Cuda(owner(device, origin)?, unsafe { ViewMut::from_raw(origin, layout) })))
-    }
-
     /// A shared view, for as long as this one is borrowed.
     pub fn view(&self) -> MatrixRef<'_, T> {
         MatrixRef(match &self.0 {
@@ -291,23 +257,15 @@ impl<'a, T: Scalar> MatrixMut<'a, T> {
     pub(crate) fn diagonal(self) -> Self {
         Self(relabel!(Exclusive, self.0, view => view.diagonal()))
     }
+}
 
-    /// Copies a matrix of the same shape, from and to the host or a GPU.
-    pub fn copy_from<'b>(&mut self, from: impl Into<MatrixRef<'b, T>>) -> Result<()> {
-        let from = from.into();
-        let [to_shape, from_shape] = [self.view(), from].map(|matrix| (matrix.rows(), matrix.cols()));
-        if to_shape != from_shape {
-            return Err(Error::invalid(format!(
-                "copy_from: the shapes differ: {from_shape:?} into {to_shape:?}"
-            )));
-        }
-        self.copy_part(from, Part::All)
-    }
-
-    pub(crate) fn copy_part(&mut self, from: MatrixRef<'_, T>, part: Part) -> Result<()> {
-        match self.view_mut().0 {
-            Exclusive::Host(to) => with_view!(from, |kernels, from| kernels.download(from, to, part)),
-            Exclusive::Cuda(gpu, to) => gpu.copy(gpu.stage(from, part)?.view(), to, part),
-        }
+/// Works on the matrix itself if it is on the host, and otherwise on a copy.
+pub(crate) fn on_host<T: Scalar, R>(
+    matrix: MatrixRef<'_, T>,
+    work: impl FnOnce(View<'_, T>) -> Result<R>,
+) -> Result<R> {
+    match matrix.0 {
+        Shared::Host(view) => work(view),
+        Shared::Cuda(..) => work(matrix.download()?.view()),
     }
 }

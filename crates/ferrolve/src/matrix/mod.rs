@@ -4,7 +4,7 @@ mod borrowed;
 mod convert;
 mod owned;
 
-pub(crate) use borrowed::{Exclusive, Shared};
+pub(crate) use borrowed::{Exclusive, Shared, layout, on_host, with_view};
 pub use borrowed::{MatrixMut, MatrixRef};
 pub use owned::Matrix;
 pub(crate) use owned::Storage;

@@ -6,7 +6,7 @@ use ferrolve_sparse::{Offer, Selector, Survey};
 use super::placement::place;
 use super::{Features, Format, Reason, SparseMatrix};
 use crate::place::with_kernels;
-use crate::tuning::Profile;
+use crate::profile::Profile;
 use crate::{Device, Result, Scalar};
 
 /// What one product is expected to cost in some format.

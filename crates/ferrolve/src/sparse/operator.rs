@@ -15,8 +15,7 @@ use super::apply::apply;
 use super::import::check_pattern;
 use super::placement::place;
 use super::{Format, OperatorOptions, OperatorReport, SparseMatrix};
-use crate::general::factors::Placed;
-use crate::place::{Place, with_kernels};
+use crate::place::{Place, Placed, with_kernels};
 use crate::{Device, Error, MatrixMut, MatrixRef, Result, Scalar};
 
 /// Preconditioners share it.

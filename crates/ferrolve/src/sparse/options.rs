@@ -5,7 +5,7 @@ use std::time::Duration;
 use ferrolve_sparse::Request;
 
 use super::{Format, Reason};
-use crate::tuning::Profile;
+use crate::profile::Profile;
 
 /// How to set up an [`Operator`](super::Operator). The default predicts the fastest format.
 ///

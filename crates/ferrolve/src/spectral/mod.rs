@@ -2,13 +2,11 @@
 
 mod batch;
 mod eigh;
-mod on_cpu;
 mod options;
 mod svd;
 
 pub use batch::EighBatch;
 pub use eigh::Eigh;
-pub(crate) use on_cpu::ByFaer;
 pub use options::{EighOptions, JacobiOptions};
 pub use svd::{Svd, SvdOptions};
 

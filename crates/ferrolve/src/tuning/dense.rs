@@ -7,7 +7,7 @@ use ferrolve_core::{HostMatrix, Order, Part, View, ViewMut};
 use ferrolve_cuda::Gpu;
 use ferrolve_dense::cholesky::{self, OnHost, Schedule};
 
-use super::blocks::{Blocks, Crossover, Sizes, smoothed};
+use crate::profile::blocks::{Blocks, Crossover, Sizes, smoothed};
 use crate::{Device, ErrorKind, Precision, Result, Scalar, c32, c64};
 
 /// For real types. Complex ones get half of each, which is the same work for the tensor cores.

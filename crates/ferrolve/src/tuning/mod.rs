@@ -2,10 +2,11 @@
 //!
 //! A [`Tuner`] times kernels, and stores what it finds in a [`Profile`].
 
-mod blocks;
 mod dense;
-mod profile;
+mod status;
 mod tuner;
 
-pub use profile::{Profile, ProfileStatus};
+pub use status::ProfileStatus;
 pub use tuner::{Progress, TunedMatrix, Tuner};
+
+pub use crate::profile::Profile;

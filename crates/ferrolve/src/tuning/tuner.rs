@@ -8,10 +8,10 @@ use ferrolve_core::kernels::SpmvKernels;
 use ferrolve_io::Source;
 use ferrolve_sparse::{Race, Tuned, samples};
 
-use super::blocks::Blocks;
-use super::profile::{add, prepare, user_path};
 use super::{Profile, dense};
 use crate::place::with_kernels;
+use crate::profile::blocks::Blocks;
+use crate::profile::{add, prepare, user_path};
 use crate::sparse::Format;
 use crate::{Device, Error, Result, Scalar, SparseMatrix};
 

@@ -12,8 +12,7 @@ use ferrolve_sparse::lu::{Batch, Factors};
 use super::SparseLu;
 use super::operands::{Solves, check_values};
 use super::site::Site;
-use crate::general::factors::{Placed, with_placed};
-use crate::place::{Found, Home};
+use crate::place::{Found, Home, Placed, with_placed};
 use crate::sparse::Refactorization;
 use crate::{Error, Matrix, MatrixMut, MatrixRef, Order, Result, Scalar};
 

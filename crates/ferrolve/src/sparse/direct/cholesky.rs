@@ -14,8 +14,7 @@ use ferrolve_sparse::direct::{Entries, Pattern, System, widened};
 
 use super::operands::{Solves, check_rows, check_values, checked, column};
 use super::site::Site;
-use crate::general::factors::{Placed, placed, with_placed};
-use crate::place::{Home, Place};
+use crate::place::{Home, Place, Placed, placed, with_placed};
 use crate::sparse::{Fill, Ordering, SparseMatrix};
 use crate::{Device, Matrix, MatrixMut, MatrixRef, Method, Report, Result, Scalar, Solution, Triangle};
 

@@ -119,7 +119,7 @@ fn minimize<T: Scalar>(
     let started = Instant::now();
     check_rows(a.rows(), b).and_then(|()| qr.check(&a.csr))?;
     let observations = weights.map_or(Ok(a.rows()), |weights| count_observations(weights, a.rows()))?;
-    let (solved, analysis) = crate::io::on_host(b, |b| {
+    let (solved, analysis) = crate::matrix::on_host(b, |b| {
         let both = weights.map(|weights| weighted(a, b, weights)).transpose()?;
         let (a, b) = both.as_ref().map_or((a, b), |(a, b)| (a, b.view()));
         least_squares(&a.csr, b, qr.ordering, qr.rank_tolerance)

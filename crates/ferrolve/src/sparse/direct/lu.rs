@@ -11,7 +11,7 @@ use ferrolve_sparse::lu::{Analysis, Factors, Settings, Structure, check_factors}
 use super::site::Site;
 use super::{Pivots, SparseLu};
 use crate::general::check_tolerance;
-use crate::general::factors::{Placed, placed};
+use crate::place::{Placed, placed};
 use crate::sparse::{Fill, Ordering, SparseMatrix};
 use crate::{Device, Error, Method, Result, Scalar};
 

@@ -15,8 +15,7 @@ use ferrolve_sparse::lu::{Factors, Orders, Settings, Structure};
 use super::Pivots;
 use super::operands::{Solves, check_rows, check_values, checked, column, conjugated, copy};
 use super::site::Site;
-use crate::general::factors::{Placed, with_placed};
-use crate::place::Home;
+use crate::place::{Home, Placed, with_placed};
 use crate::sparse::{Fill, Refactorization, SparseMatrix};
 use crate::{Determinant, Matrix, MatrixMut, MatrixRef, Method, Report, Result, Scalar, Solution, Warning};
 

@@ -8,8 +8,8 @@ use ferrolve_dense::accuracy::{Quality, Roundoff};
 use ferrolve_dense::triangular::Form;
 use ferrolve_sparse::direct::{Solver, System};
 
-use crate::matrix::{Exclusive, Shared};
-use crate::place::{Home, with_view};
+use crate::matrix::{Exclusive, Shared, with_view};
+use crate::place::Home;
 use crate::{Error, Matrix, MatrixMut, MatrixRef, Order, Precision, Report, Result, Scalar, Solution};
 
 /// Factors of a square matrix, wherever they are.
@@ -103,7 +103,7 @@ pub(super) fn checked<T: Scalar>(
     (factors, always): (&Report, bool),
 ) -> Result<Solution<T>> {
     let (started, roundoff) = (Instant::now(), Roundoff::new(T::DTYPE, Precision::Full));
-    let solved = crate::io::on_host(b, |b| system.solve(solver, b))?;
+    let solved = crate::matrix::on_host(b, |b| system.solve(solver, b))?;
     let Quality { backward_error, magnification } = solved.quality;
     roundoff.accept(backward_error, b.rows())?;
     let mut report = Report {

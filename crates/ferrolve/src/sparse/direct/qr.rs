@@ -222,7 +222,7 @@ impl<T: Scalar> SparseQr<T> {
     /// The shortest X that minimizes ‖B − A X‖, where B is. If the rank is not full, the first solve factors once more.
     pub fn solve<'b>(&self, b: impl Into<MatrixRef<'b, T>>) -> Result<Matrix<T>> {
         let b = b.into();
-        let x = check_rows(self.rows, b).and_then(|()| crate::io::on_host(b, |b| self.factors.solve(b)));
+        let x = check_rows(self.rows, b).and_then(|()| crate::matrix::on_host(b, |b| self.factors.solve(b)));
         x.and_then(|x| beside(x, b)).map_err(|error| error.during("solve"))
     }
 }

@@ -8,45 +8,10 @@ use ferrolve_cpu::Cpu;
 use ferrolve_cuda::{DeviceMatrix, Gpu, Leaf, OnGpu};
 use ferrolve_dense::eigen::{Eigensolver, TwoStage};
 
-use crate::matrix::{Exclusive, Shared, Storage};
-use crate::spectral::ByFaer;
-use crate::tuning::Profile;
+use super::eigensolver::ByFaer;
+use crate::matrix::{Exclusive, Shared, Storage, with_view};
+use crate::profile::Profile;
 use crate::{Dtype, Error, Matrix, MatrixMut, MatrixRef, Method, Order, Result, Scalar};
-
-/// Where one operation runs.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Place {
-    Cpu,
-    Cuda(Gpu),
-}
-
-/// Evaluates the body with the back end of a `Place`.
-macro_rules! with_kernels {
-    ($place:expr, |$kernels:ident| $body:expr) => {
-        match $place {
-            $crate::place::Place::Cpu => {
-                let $kernels = ferrolve_cpu::Cpu;
-                $body
-            }
-            $crate::place::Place::Cuda($kernels) => $body,
-        }
-    };
-}
-
-/// Evaluates the body with the back end that a `MatrixRef` lives on, and its view there.
-macro_rules! with_view {
-    ($matrix:expr, |$kernels:pat_param, $view:ident| $body:expr) => {
-        match $matrix.0 {
-            $crate::matrix::Shared::Host($view) => {
-                let $kernels = ferrolve_cpu::Cpu;
-                $body
-            }
-            $crate::matrix::Shared::Cuda($kernels, $view) => $body,
-        }
-    };
-}
-
-pub(crate) use {with_kernels, with_view};
 
 /// Where a matrix is, as a back end sees it.
 pub(crate) enum Found<Here, Away> {
@@ -268,6 +233,27 @@ impl Home for Gpu {
         match self.find(from)? {
             Found::Here(from) => self.copy(from, to.view_mut(), Part::All),
             Found::OnHost(from) => self.upload_into(from, to.view_mut(), Part::All),
+        }
+    }
+}
+
+impl<T: Scalar> MatrixMut<'_, T> {
+    /// Copies a matrix of the same shape, from and to the host or a GPU.
+    pub fn copy_from<'b>(&mut self, from: impl Into<MatrixRef<'b, T>>) -> Result<()> {
+        let from = from.into();
+        let [to_shape, from_shape] = [self.view(), from].map(|matrix| (matrix.rows(), matrix.cols()));
+        if to_shape != from_shape {
+            return Err(Error::invalid(format!(
+                "copy_from: the shapes differ: {from_shape:?} into {to_shape:?}"
+            )));
+        }
+        self.copy_part(from, Part::All)
+    }
+
+    pub(crate) fn copy_part(&mut self, from: MatrixRef<'_, T>, part: Part) -> Result<()> {
+        match self.view_mut().0 {
+            Exclusive::Host(to) => with_view!(from, |kernels, from| kernels.download(from, to, part)),
+            Exclusive::Cuda(gpu, to) => gpu.copy(gpu.stage(from, part)?.view(), to, part),
         }
     }
 }

@@ -60,7 +60,7 @@ impl Blocks {
 }
 
 /// Replaces each winner by the mode of itself and its two neighbours. Where all three differ, it stays.
-pub(super) fn smoothed<V: Copy + PartialEq>(winners: &[V]) -> Vec<V> {
+pub(crate) fn smoothed<V: Copy + PartialEq>(winners: &[V]) -> Vec<V> {
     let mode = |at: usize| match (at.checked_sub(1).map(|before| winners[before]), winners.get(at + 1)) {
         (Some(before), Some(&after)) if before == after => after,
         _ => winners[at],

@@ -1,5 +1,7 @@
 //! The profile file: where it is, reading it without trusting it, and adding to it.
 
+pub(crate) mod blocks;
+
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 use std::io::{self, Read};
@@ -7,15 +9,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::{env, fs};
 
-use ferrolve_core::kernels::{Hardware, SpmvKernels};
+use ferrolve_core::kernels::Hardware;
 use ferrolve_cuda::Gpu;
 use ferrolve_sparse::Tuned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::blocks::Blocks;
-use crate::place::with_kernels;
-use crate::{Device, Error, ErrorKind, Result};
+use self::blocks::Blocks;
+use crate::{Error, ErrorKind, Result};
 
 /// The key that marks a profile, and holds its version. Adding keys needs no new version.
 const MARK: &str = "ferrolve_profile";
@@ -92,7 +93,7 @@ fn read(path: &Path) -> Result<Document, Fault> {
     }
 }
 
-/// What [tuning](super::Tuner) has measured, for each kind of device, as it was when the file was read.
+/// What [tuning](crate::tuning::Tuner) has measured, for each kind of device, as it was when the file was read.
 ///
 /// A profile affects speed and rounding, and nothing else. One that is damaged, too new or from other
 /// hardware gives a warning in each report, and the defaults. Clones are cheap.
@@ -109,27 +110,13 @@ pub struct Profile {
     contents: Arc<Result<Document, Fault>>,
 }
 
-/// What the choice of formats on one device rests on.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct ProfileStatus {
-    /// The name of the hardware, which models and profiles are kept under.
-    pub hardware: String,
-    /// Whether Ferrolve ships a trained model for it. Without one, bytes moved decide.
-    pub has_model: bool,
-    /// Whether the profile has measurements of it.
-    pub is_tuned: bool,
-    /// Why a profile that exists is of no use for it.
-    pub warning: Option<String>,
-}
-
 fn users() -> MutexGuard<'static, Option<Profile>> {
     static USERS: Mutex<Option<Profile>> = Mutex::new(None);
     USERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Where the user's profile is kept, if anywhere.
-pub(super) fn user_path() -> Option<PathBuf> {
+pub(crate) fn user_path() -> Option<PathBuf> {
     match env::var_os("FERROLVE_PROFILE") {
         Some(path) => (!path.is_empty()).then(|| path.into()),
         None => Some(directories::ProjectDirs::from("", "", "ferrolve")?.config_dir().join("profile.json")),
@@ -157,14 +144,6 @@ impl Profile {
     /// The file that it is kept in, whether or not that exists.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
-    }
-
-    /// What it holds for a device. [`Device::auto`] stands for the first GPU, if there is one.
-    pub fn status(&self, device: &Device) -> ProfileStatus {
-        let hardware = with_kernels!(device.memory(), |kernels| kernels.hardware());
-        let (tuned, warning) = self.entry(&hardware);
-        let (has_model, is_tuned) = (ferrolve_sparse::has_model(&hardware), *tuned != Tuned::default());
-        ProfileStatus { hardware: hardware.name, has_model, is_tuned, warning }
     }
 
     /// The dense block sizes of a GPU, if it has been tuned.
@@ -201,7 +180,7 @@ fn to_keep(path: &Path) -> Result<Document> {
 }
 
 /// Makes the profile's folder, and checks that findings could be added.
-pub(super) fn prepare(path: &Path) -> Result<()> {
+pub(crate) fn prepare(path: &Path) -> Result<()> {
     to_keep(path)?;
     // A folder that cannot be made is reported by the check.
     let _ = path.parent().map(fs::create_dir_all);
@@ -209,7 +188,7 @@ pub(super) fn prepare(path: &Path) -> Result<()> {
 }
 
 /// Adds findings, by the name of the hardware and whether it is a GPU, to what the file holds by now, and replaces it in one step.
-pub(super) fn add(path: &Path, findings: BTreeMap<(String, bool), (Tuned, Blocks)>) -> Result<Profile> {
+pub(crate) fn add(path: &Path, findings: BTreeMap<(String, bool), (Tuned, Blocks)>) -> Result<Profile> {
     let mut document = Document { ferrolve_profile: VERSION, ..to_keep(path)? };
     for ((hardware, is_gpu), (sparse, dense)) in findings {
         let entry = document.devices.entry(hardware).or_default();

@@ -10,8 +10,7 @@ use ferrolve_dense::ldl::Ldl;
 use ferrolve_dense::lu::Lu;
 use ferrolve_dense::qr::Qr;
 
-use super::ldl::{completed, part_of};
-use super::{begin, check_finite, job};
+use crate::general::{begin, check_finite, completed, job, part_of};
 use crate::place::{Home, with_kernels};
 use crate::{
     CheapFactor, Device, ErrorKind, MatrixRef, Method, Order, Precision, Refine, Refinement, Report, Result,
@@ -139,7 +138,7 @@ impl<K: Home, T: Scalar> Problem<'_, K, T> {
 }
 
 /// The first few rows and columns of a square matrix.
-pub(crate) fn corner<T: Scalar>(a: MatrixRef<'_, T>) -> MatrixRef<'_, T> {
+pub(super) fn corner<T: Scalar>(a: MatrixRef<'_, T>) -> MatrixRef<'_, T> {
     let side = a.rows().min(64);
     a.block(0..side, 0..side).unwrap_or(a)
 }
@@ -195,7 +194,7 @@ fn solve_on<K: Home, T: Scalar>(
 }
 
 /// Solves a square system by the method of the options, or else by LDL if it is symmetric and by LU if not.
-pub(crate) fn solve<T: Scalar>(
+pub(super) fn solve<T: Scalar>(
     device: &Device,
     system @ (a, b): (MatrixRef<'_, T>, MatrixRef<'_, T>),
     options: &SolveOptions,

@@ -1,13 +1,20 @@
 //! What an operation says about itself.
 
+mod preconditioner;
+mod refinement;
+mod schedule;
+
 use std::fmt::{self, Display};
 use std::time::Duration;
 
 use ferrolve_dense::accuracy::Roundoff;
+use ferrolve_sparse::direct::Fill;
+use ferrolve_sparse::krylov::Convergence;
+pub use preconditioner::{PreconditionerReport, Preconditioning};
+pub use refinement::{CheapFactor, Refinement};
+pub use schedule::Schedule;
 
-use crate::iterative::{Convergence, PreconditionerReport};
-use crate::sparse::Fill;
-use crate::{Dtype, Precision, Refinement, Schedule};
+use crate::{Dtype, Precision};
 
 /// A way to solve a linear system, or to find a spectrum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
