@@ -39,6 +39,8 @@ mod spectrum;
 #[doc(hidden)]
 pub mod summary;
 mod triangle;
+#[doc(hidden)]
+pub mod voice;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -48,7 +50,8 @@ use ferrolve::ErrorKind;
 
 use crate::args::Cli;
 use crate::failure::Failure;
-use crate::summary::{Summary, is_silent, tell};
+use crate::summary::Summary;
+use crate::voice::{is_silent, tell};
 
 /// Runs a command line, whose first word is the program's name, and returns its exit status: 0 when
 /// done, 1 when the mathematics failed, and 2 for bad usage, input or environment.

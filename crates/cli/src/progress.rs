@@ -25,7 +25,7 @@ pub fn show<R>(activity: &str, work: impl FnOnce() -> R) -> R {
 /// The same, with a bar in place of the activity once the gauge has a reading. It is read once a frame, so work of many
 /// short steps does not wait for the terminal.
 pub fn follow<R>(activity: &str, gauge: Gauge<'_>, work: impl FnOnce() -> R) -> R {
-    if !io::stderr().is_terminal() || crate::summary::is_silent() {
+    if !io::stderr().is_terminal() || crate::voice::is_silent() {
         return work();
     }
     thread::scope(|scope| {

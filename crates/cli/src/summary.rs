@@ -1,11 +1,9 @@
-//! What a run tells its user: messages on stderr as they arise, and at the end a report or JSON on stdout.
+//! What a run tells its user: notes and warnings as they arise, and at the end a report or JSON on stdout.
 //!
 //! Nothing here uses `println!`, which panics when its reader has gone.
 
 use std::fmt::Display;
-use std::io::{self, Write};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use ferrolve::iterative::{Convergence, PreconditionerReport};
@@ -15,6 +13,7 @@ use serde_json::{Map, Value, json};
 
 use crate::failure::Failure;
 use crate::progress;
+use crate::voice::tell;
 
 /// Gathers the same facts twice: as labelled lines for people, and as fields for programs.
 pub struct Summary {
@@ -25,24 +24,6 @@ pub struct Summary {
     stages: Vec<(&'static str, Duration)>,
     notes: Vec<String>,
     warnings: Vec<String>,
-}
-
-static IS_SILENT: AtomicBool = AtomicBool::new(false);
-
-/// Makes this process print nothing, because another speaks for it.
-pub fn fall_silent() {
-    IS_SILENT.store(true, Ordering::Relaxed);
-}
-
-pub fn is_silent() -> bool {
-    IS_SILENT.load(Ordering::Relaxed)
-}
-
-/// Prints a message on stderr. If that fails, there is nowhere left to say so.
-pub fn tell(level: &str, message: impl Display) {
-    if !is_silent() {
-        let _ = writeln!(io::stderr(), "{level}: {message}");
-    }
 }
 
 pub fn brief_time(seconds: f64) -> String {

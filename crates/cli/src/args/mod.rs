@@ -3,6 +3,7 @@
 mod choices;
 mod examples;
 mod iterating;
+mod numbers;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -13,10 +14,11 @@ pub use choices::{
 use clap::{Args, Parser, Subcommand, value_parser};
 use ferrolve::{Schedule, c64};
 pub use iterating::{Iterating, Preconditioner};
+pub use numbers::Bounds;
+use numbers::parse_shift;
 
 use crate::scalar::Type;
 use crate::size;
-use crate::spectrum::{Bounds, parse_shift};
 
 const AFTER_HELP: &str = "\
 A matrix is a .mtx, .mtx.gz, .npy, SciPy sparse .npz or .csv file, or a generated one such as

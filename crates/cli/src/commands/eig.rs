@@ -2,13 +2,13 @@
 
 use ferrolve::{Device, EighOptions, Error, ErrorKind, JacobiOptions, Precision, Scalar, io};
 
-use crate::args::{Eig, EigMethod};
+use crate::args::{Bounds, Eig, EigMethod};
 use crate::batch::{self, Batch};
 use crate::failure::{Failure, Result};
 use crate::input::{Description, Input};
 use crate::preview;
 use crate::scalar::{Type, with_scalar};
-use crate::spectrum::{self, Bounds};
+use crate::spectrum;
 use crate::summary::Summary;
 
 pub fn run(args: &Eig, device: &Device, dtype: Option<Type>, summary: &mut Summary) -> Result<()> {

@@ -12,7 +12,7 @@ use std::{env, panic};
 
 use clap::Parser;
 use ferrolve::Device;
-use ferrolve_cli::{bad_usage, run_as, summary};
+use ferrolve_cli::{bad_usage, run_as, voice};
 use ferrolve_mpi::Ranks;
 use mpi::Threading;
 use mpi::traits::{Communicator, CommunicatorCollectives};
@@ -30,7 +30,7 @@ fn main() -> ExitCode {
 
     let (world, args) = (universe.world(), env::args_os().collect::<Vec<OsString>>());
     if world.rank() > 0 {
-        summary::fall_silent();
+        voice::fall_silent();
     }
     // A launcher can give each rank a command line of its own.
     let usage = Cli::try_parse_from(&args).map(drop).map_err(|refusal| bad_usage(&refusal).into());
