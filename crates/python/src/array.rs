@@ -9,8 +9,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict};
 
 use crate::dlpack::{self, Element, Layout};
+use crate::exception::{Raised, invalid};
 use crate::place::Place;
-use crate::value::{Raised, Value, invalid};
+use crate::value::Value;
 use crate::{streams, with_scalar};
 
 /// What keeps an array's memory: a framework's capsule, or a result of ours.

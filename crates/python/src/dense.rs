@@ -6,10 +6,11 @@ use ferrolve::{
 use pyo3::prelude::*;
 
 use crate::array::Array;
+use crate::exception::Raised;
 use crate::handle::{Kept, unknown};
 use crate::options::{Builder, Keywords, get, is_set};
 use crate::place::Place;
-use crate::value::{Raised, Value, tuple};
+use crate::value::{Value, tuple};
 use crate::with_scalar;
 
 /// X, and a handle of the report.

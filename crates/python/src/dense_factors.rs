@@ -9,10 +9,11 @@ use ferrolve::{
 use pyo3::prelude::*;
 
 use crate::array::Array;
+use crate::exception::Raised;
 use crate::handle::{Handle, Kept, Operand, unknown};
 use crate::options::{Builder, Keywords, is_set};
 use crate::place::Place;
-use crate::value::{Raised, Value, tuple};
+use crate::value::{Value, tuple};
 use crate::with_scalar;
 
 /// Factors `$a` where it lies if that is allowed and it can be written, and otherwise in a copy.

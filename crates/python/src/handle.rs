@@ -8,9 +8,10 @@ use pyo3::prelude::*;
 use pyo3::types::PyComplex;
 
 use crate::array::Array;
+use crate::exception::{Raised, invalid};
 use crate::place::Place;
 use crate::sparse::Sparse;
-use crate::value::{Raised, Value, invalid};
+use crate::value::Value;
 
 /// An array, and the device whose work is joined with it.
 #[derive(Clone, Copy)]

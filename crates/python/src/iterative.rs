@@ -5,10 +5,11 @@ use ferrolve::{Device, Error, ErrorKind, MatrixMut, MatrixRef, Method, Operator,
 use pyo3::prelude::*;
 
 use crate::array::Array;
+use crate::exception::{Raised, invalid};
 use crate::handle::{Handle, Kept, Operand, unknown};
 use crate::options::{Keywords, choice, dtype_named, get};
 use crate::place::Place;
-use crate::value::{Raised, Value, invalid, tuple};
+use crate::value::{Value, tuple};
 use crate::watch::Watch;
 use crate::with_scalar;
 

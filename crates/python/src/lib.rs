@@ -7,6 +7,8 @@ mod array;
 mod dense;
 mod dense_factors;
 mod dlpack;
+mod exception;
+mod fork;
 mod handle;
 mod iterative;
 mod operator;
@@ -33,7 +35,7 @@ macro_rules! with_scalar {
                 type $T = $type;
                 $body
             })+
-            other => return Err($crate::value::invalid(format!("{other} is not supported")).into()),
+            other => return Err($crate::exception::invalid(format!("{other} is not supported")).into()),
         }
     };
 }
@@ -46,6 +48,7 @@ mod _native {
         array::Array,
         dense::{fit, least_squares, qr_triangle, solve, solve_batch},
         dense_factors::{cholesky, cholesky_batch, ldl, lu, qr},
+        fork::after_fork,
         handle::Handle,
         iterative::{iterate, preconditioner},
         operator::{inspect, operator},
@@ -54,8 +57,8 @@ mod _native {
         sparse_factors::{analyze, factor_analyzed, refactor_batch, sparse_cholesky, sparse_lu, sparse_qr},
         spectral::{eigh, eigh_batch, svd},
         system::{
-            after_fork, environment, profile_status, read, release_memory, run_command, tune, write,
-            write_factors, write_sparse,
+            environment, profile_status, read, release_memory, run_command, tune, write, write_factors,
+            write_sparse,
         },
         table::Table,
     };

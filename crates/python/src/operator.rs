@@ -6,11 +6,12 @@ use ferrolve::tuning::Profile;
 use ferrolve::{Operator, OperatorOptions, Result, Scalar, c64};
 use pyo3::prelude::*;
 
+use crate::exception::Raised;
 use crate::handle::{Kept, Operand, Update, unknown};
 use crate::options::{Builder, Keywords};
 use crate::place::Place;
 use crate::sparse::Sparse;
-use crate::value::{Raised, Value};
+use crate::value::Value;
 use crate::with_scalar;
 
 #[pyfunction(signature = (place, a, **keywords))]

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::dlpack::Element;
-use crate::value::{Raised, invalid};
+use crate::exception::{Raised, invalid};
 
 /// The keyword arguments of a call. `None` counts as absent.
 pub type Keywords<'py> = Bound<'py, PyDict>;

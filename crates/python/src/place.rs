@@ -7,8 +7,9 @@ use ferrolve::{Device, ErrorKind, Result};
 use pyo3::prelude::*;
 
 use crate::array::Array;
+use crate::exception::{Raised, invalid};
 use crate::streams;
-use crate::value::{Raised, Value, invalid};
+use crate::value::Value;
 
 /// A stream that a framework works on.
 #[derive(Clone)]
@@ -97,7 +98,7 @@ impl Place {
     /// Does `work` here, as if it were queued on the stream of each operand: after what is there now, and before what
     /// comes later. A framework may therefore reuse an operand's memory as soon as this returns.
     pub fn joined<R>(&self, operands: &[&Array], work: impl FnOnce() -> Result<R>) -> Result<R> {
-        crate::system::do_without_lost_threads();
+        crate::fork::do_without_lost_threads();
         let theirs = || operands.iter().filter_map(|operand| operand.place());
         for place in theirs() {
             if place.gpu() != self.gpu() {

@@ -12,9 +12,10 @@ use pyo3::types::PyComplex;
 use crate::array::Array;
 use crate::dense::numbers;
 use crate::dlpack::Element;
+use crate::exception::{Raised, invalid};
 use crate::options::{Builder, Keywords};
 use crate::place::Place;
-use crate::value::{Raised, Value, invalid, tuple};
+use crate::value::{Value, tuple};
 use crate::watch::Watch;
 use crate::with_scalar;
 

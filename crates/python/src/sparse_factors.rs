@@ -10,11 +10,12 @@ use ferrolve::{Method, Result, Scalar, SparseCholesky, SparseLu, SparseQr, io};
 use pyo3::prelude::*;
 
 use crate::array::Array;
+use crate::exception::{Raised, invalid};
 use crate::handle::{Handle, Kept, Operand, Update, unknown};
 use crate::options::{Builder, Keywords, choice, get};
 use crate::place::Place;
 use crate::sparse::Sparse;
-use crate::value::{Raised, Value, invalid, tuple};
+use crate::value::{Value, tuple};
 use crate::with_scalar;
 
 fn cholesky_options(keywords: Option<&Keywords<'_>>) -> Raised<SparseCholeskyOptions> {

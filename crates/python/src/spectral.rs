@@ -4,9 +4,10 @@ use ferrolve::{EighOptions, JacobiOptions, SvdOptions};
 use pyo3::prelude::*;
 
 use crate::array::Array;
+use crate::exception::Raised;
 use crate::options::{Builder, Keywords};
 use crate::place::Place;
-use crate::value::{Raised, Value, tuple};
+use crate::value::{Value, tuple};
 use crate::with_scalar;
 
 fn eigh_options(keywords: Option<&Keywords<'_>>) -> Raised<EighOptions> {

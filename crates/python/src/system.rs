@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use ferrolve::Environment;
 use ferrolve::io::{self, Source};
@@ -10,10 +9,11 @@ use ferrolve::tuning::{Profile, Tuner};
 use pyo3::prelude::*;
 
 use crate::array::Array;
+use crate::exception::Raised;
 use crate::options::dtype_named;
 use crate::place::Place;
 use crate::sparse::Sparse;
-use crate::value::{Raised, Value, record, tuple};
+use crate::value::{Value, record, tuple};
 use crate::watch::Watch;
 use crate::with_scalar;
 
@@ -43,21 +43,6 @@ pub fn environment(py: Python<'_>) -> Raised {
             problems: Value::each(problems.into_iter().flatten().map(Value::text)),
         }))
     })
-}
-
-static IS_FORKED: AtomicBool = AtomicBool::new(false);
-
-#[pyfunction]
-pub fn after_fork() {
-    IS_FORKED.store(true, Ordering::Relaxed);
-    do_without_lost_threads();
-}
-
-/// A fork leaves rayon's threads behind, and work would wait for them for ever. After one, this thread becomes a pool of one.
-pub fn do_without_lost_threads() {
-    if IS_FORKED.load(Ordering::Relaxed) && rayon::current_thread_index().is_none() {
-        std::mem::forget(rayon::ThreadPoolBuilder::new().num_threads(1).use_current_thread().build());
-    }
 }
 
 #[pyfunction]

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use ferrolve::{Scalar, c64, io};
 use pyo3::prelude::*;
 
+use crate::exception::Raised;
 use crate::options::dtype_named;
 use crate::place::Place;
-use crate::value::{Raised, Value};
+use crate::value::Value;
 use crate::with_scalar;
 
 /// The package checks the numbers of rows and columns that it passes.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use ferrolve::iterative::Progress;
 use pyo3::prelude::*;
 
-use crate::value::Raised;
+use crate::exception::Raised;
 
 /// Taking the GIL from a busy thread costs 5 ms, so signals are looked for only this often.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
