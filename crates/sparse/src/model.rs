@@ -11,7 +11,8 @@ static H100: LazyLock<Trees> = LazyLock::new(|| Trees::parse(include_str!("../mo
 static XEON: LazyLock<Trees> = LazyLock::new(|| Trees::parse(include_str!("../models/xeon.txt")));
 
 /// Each model, with a word of the names of the hardware that it serves.
-static MODELS: [(&str, &LazyLock<Trees>); 3] = [("NVIDIA H100", &H100), ("XEON", &XEON), ("EPYC", &XEON)];
+static MODELS: [(&str, &LazyLock<Trees>); 4] =
+    [("NVIDIA H100", &H100), ("NVIDIA H200", &H100), ("XEON", &XEON), ("EPYC", &XEON)];
 
 fn model(hardware: &str) -> Option<&'static Trees> {
     let hardware = hardware.to_ascii_uppercase();
