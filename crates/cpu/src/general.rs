@@ -5,7 +5,7 @@ use ferrolve_core::{HostMatrix, Order, Result, Scalar, View, ViewMut};
 use rayon::prelude::*;
 
 use crate::Cpu;
-use crate::bridge::{instantiated, shared, widened};
+use crate::bridge::{instantiated, shared, vectorized, widened};
 
 /// Fewer entries than this are not worth a thread.
 const TASK_ENTRIES: usize = 1 << 15;
@@ -69,52 +69,99 @@ fn magnitude<T: Scalar>(x: T) -> f64 {
     if T::DTYPE.is_complex() && square.is_normal() { square.sqrt() } else { x.magnitude() }
 }
 
-fn reduce_columns<T: Scalar>(
-    a: View<'_, T>,
-    scale: impl Fn(usize) -> f64 + Sync,
-    add: impl Fn(f64, f64) -> f64 + Sync,
-) -> Vec<f64> {
-    let (rows, mut norms) = (a.rows(), vec![0.0; a.cols()]);
-    if a.cols() > 1 && a.layout().order() == Order::RowMajor {
-        norms.par_chunks_mut(STRIP).enumerate().for_each(|(strip, norms)| {
-            for row in 0..rows {
-                for (col, norm) in (strip * STRIP..).zip(norms.iter_mut()) {
-                    *norm = add(*norm, scale(row) * magnitude(a.at(row, col)));
-                }
-            }
-        });
-        return norms;
-    }
-    norms.par_iter_mut().enumerate().with_min_len(columns_per_task(rows)).for_each(|(col, norm)| {
-        let runs = a.column_slice(0..rows, col).unwrap_or_default().as_chunks::<LANES>().0;
-        let mut lanes = [0.0; LANES];
-        for (first, run) in (0..).step_by(LANES).zip(runs) {
-            (0..LANES).for_each(|i| lanes[i] = add(lanes[i], scale(first + i) * magnitude(run[i])));
-        }
-        let rest = (runs.len() * LANES..rows).map(|row| scale(row) * magnitude(a.at(row, col)));
-        *norm = lanes.into_iter().chain(rest).fold(0.0, &add);
-    });
-    norms
-}
-
-fn filled<T: Scalar>(
-    rows: usize,
-    cols: usize,
-    entry: impl Fn(usize, usize) -> T + Sync,
-) -> Result<HostMatrix<T>> {
-    let mut matrix = HostMatrix::zeros(rows, cols, Order::ColumnMajor)?;
-    each_column(matrix.view_mut(), |col, mut to| (0..rows).for_each(|row| to[(row, 0)] = entry(row, col)));
-    Ok(matrix)
-}
-
-#[inline]
+#[inline(always)]
 fn at(scales: Option<&[f64]>, i: usize) -> f64 {
     scales.map_or(1.0, |scales| scales[i])
 }
 
+/// Adds the magnitudes of a row, times `scale`, to the norms of their columns.
+#[inline(always)]
+fn reduce_row<T: Scalar>(row: View<'_, T>, scale: f64, norms: &mut [f64], add: impl Fn(f64, f64) -> f64) {
+    let step = |norm: &mut f64, entry: T| *norm = add(*norm, scale * magnitude(entry));
+    match row.transposed().column_slice(0..norms.len(), 0) {
+        Some(run) => norms.iter_mut().zip(run).for_each(|(norm, &entry)| step(norm, entry)),
+        None => norms.iter_mut().enumerate().for_each(|(col, norm)| step(norm, row.at(0, col))),
+    }
+}
+
+#[inline(always)]
+fn reduce_column<T: Scalar>(
+    column: View<'_, T>,
+    scales: Option<&[f64]>,
+    add: impl Fn(f64, f64) -> f64,
+) -> f64 {
+    let runs = column.column_slice(0..column.rows(), 0).unwrap_or_default().as_chunks::<LANES>().0;
+    let mut lanes = [0.0; LANES];
+    for (index, run) in runs.iter().enumerate() {
+        let scales = scales.map_or([1.0; LANES], |scales| scales.as_chunks().0[index]);
+        lanes = std::array::from_fn(|i| add(lanes[i], scales[i] * magnitude(run[i])));
+    }
+    let rest = (runs.len() * LANES..column.rows()).map(|row| at(scales, row) * magnitude(column.at(row, 0)));
+    lanes.into_iter().chain(rest).fold(0.0, add)
+}
+
+fn reduce_columns<T: Scalar>(
+    a: View<'_, T>,
+    scales: Option<&[f64]>,
+    add: impl Fn(f64, f64) -> f64 + Sync,
+) -> Vec<f64> {
+    let (rows, mut norms) = (a.rows(), vec![0.0; a.cols()]);
+    if a.cols() > 1 && a.layout().order() == Order::RowMajor {
+        let strips = norms.par_chunks_mut(STRIP).with_min_len(columns_per_task(rows).div_ceil(STRIP));
+        strips.enumerate().for_each(|(strip, norms)| {
+            let cols = strip * STRIP..strip * STRIP + norms.len();
+            vectorized(
+                #[inline(always)]
+                || {
+                    for row in 0..rows {
+                        reduce_row(a.block(row..row + 1, cols.clone()), at(scales, row), norms, &add);
+                    }
+                },
+            );
+        });
+        return norms;
+    }
+    norms.par_iter_mut().enumerate().with_min_len(columns_per_task(rows)).for_each(|(col, norm)| {
+        *norm = vectorized(
+            #[inline(always)]
+            || reduce_column(a.block(0..rows, col..col + 1), scales, &add),
+        );
+    });
+    norms
+}
+
+/// A new matrix, of which `fill` is given each column and its number.
+fn filled<T: Scalar>(
+    rows: usize,
+    cols: usize,
+    fill: impl Fn(usize, &mut [T]) + Sync,
+) -> Result<HostMatrix<T>> {
+    let mut matrix = HostMatrix::zeros(rows, cols, Order::ColumnMajor)?;
+    each_column(matrix.view_mut(), |col, to| fill(col, to.into_slice()));
+    Ok(matrix)
+}
+
+/// Writes the entries of a column, times the scales of their rows and then `scale`.
+#[inline(always)]
+fn convert_column<T: Scalar, U: Scalar>(from: View<'_, T>, rows: Option<&[f64]>, scale: f64, to: &mut [U]) {
+    let scaled = |entry: T, of_row: f64| U::from_c64(entry.to_c64() * of_row * scale);
+    match (from.column_slice(0..to.len(), 0), rows) {
+        (Some(from), Some(rows)) => {
+            let pairs = from.iter().zip(&rows[..from.len()]);
+            to.iter_mut().zip(pairs).for_each(|(to, (&entry, &of_row))| *to = scaled(entry, of_row));
+        }
+        (Some(from), None) => to.iter_mut().zip(from).for_each(|(to, &entry)| *to = scaled(entry, 1.0)),
+        (None, _) => {
+            to.iter_mut().enumerate().for_each(|(row, to)| *to = scaled(from.at(row, 0), at(rows, row)))
+        }
+    }
+}
+
 impl GeneralKernels for Cpu {
     fn gather_rows<T: Scalar>(&self, a: View<'_, T>, order: &[usize]) -> Result<HostMatrix<T>> {
-        filled(order.len(), a.cols(), |row, col| a.at(order[row], col))
+        filled(order.len(), a.cols(), |col, to| {
+            to.iter_mut().zip(order).for_each(|(to, &row)| *to = a.at(row, col))
+        })
     }
 
     fn scale<T: Scalar>(&self, a: ViewMut<'_, T>, rows: Option<&[f64]>, cols: Option<&[f64]>) -> Result<()> {
@@ -129,12 +176,9 @@ impl GeneralKernels for Cpu {
     fn column_norms<T: Scalar>(&self, a: View<'_, T>, rows: Option<&[f64]>, norm: Norm) -> Result<Vec<f64>> {
         // `f64::max` would hide a NaN.
         let larger = |most: f64, next: f64| if next > most || next.is_nan() { next } else { most };
-        let sum = |sum: f64, next: f64| sum + next;
-        Ok(match (rows, norm) {
-            (None, Norm::One) => reduce_columns(a, |_| 1.0, sum),
-            (None, Norm::Max) => reduce_columns(a, |_| 1.0, larger),
-            (Some(scales), Norm::One) => reduce_columns(a, |row| scales[row], sum),
-            (Some(scales), Norm::Max) => reduce_columns(a, |row| scales[row], larger),
+        Ok(match norm {
+            Norm::One => reduce_columns(a, rows, |sum, next| sum + next),
+            Norm::Max => reduce_columns(a, rows, larger),
         })
     }
 
@@ -149,8 +193,12 @@ impl GeneralKernels for Cpu {
         rows: Option<&[f64]>,
         cols: Option<&[f64]>,
     ) -> Result<HostMatrix<U>> {
-        filled(a.rows(), a.cols(), |row, col| {
-            U::from_c64(a.at(row, col).to_c64() * at(rows, row) * at(cols, col))
+        filled(a.rows(), a.cols(), |col, to| {
+            let from = a.block(0..a.rows(), col..col + 1);
+            vectorized(
+                #[inline(always)]
+                || convert_column(from, rows, at(cols, col), to),
+            );
         })
     }
 
