@@ -126,6 +126,12 @@ impl<'a, T: Scalar, S> ItemsMut<'a, T, S> {
         Self::over(self.0.map(View::rows_reversed))
     }
 
+    /// The same items, under another name for their type. Panics if it is another type.
+    pub fn cast<U: Scalar>(self) -> ItemsMut<'a, U, S> {
+        let Items { first, count, step } = self.0;
+        ItemsMut::over(Items { first: first.cast(), count, step })
+    }
+
     /// # Safety
     /// No item may be taken twice.
     unsafe fn take(&self, index: usize) -> ViewMut<'a, T, S> {

@@ -1,4 +1,4 @@
-//! Batches on the CPU: the kernels for one matrix, with threads over the items.
+//! Batches on the CPU, with threads over the items.
 
 use ferrolve_core::kernels::{BatchKernels, Diagonal, Statuses, TriangularKernels};
 use ferrolve_core::{Items, ItemsMut, Part, Result, Scalar};
@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use crate::Cpu;
 use crate::cholesky::factor_whole;
+use crate::lanes::{factor_in_lanes, suit_lanes};
 
 /// The items of order `n` that make a task worth handing to another thread.
 fn per_task(n: usize) -> usize {
@@ -23,9 +24,13 @@ impl BatchKernels for Cpu {
         Ok(())
     }
 
-    fn factor_items<T: Scalar>(&self, a: ItemsMut<'_, T>) -> Result<Box<dyn Statuses>> {
-        let per_task = per_task(a.view().first().rows());
-        let failures = a.each_in_parallel().with_min_len(per_task).enumerate().filter_map(|(item, mut a)| {
+    fn factor_items<T: Scalar>(&self, mut a: ItemsMut<'_, T>) -> Result<Box<dyn Statuses>> {
+        let n = a.view().first().rows();
+        // What the lanes leave is factored again, to find out why.
+        let left = suit_lanes(T::DTYPE, n).then(|| factor_in_lanes(a.reborrow(), per_task(n)));
+        let is_left = |item: &usize| left.as_ref().is_none_or(|left| left.binary_search(item).is_ok());
+        let items = a.each_in_parallel().with_min_len(per_task(n)).enumerate();
+        let failures = items.filter(|(item, _)| is_left(item)).filter_map(|(item, mut a)| {
             let breakdown = factor_whole(&mut a)?;
             a[(breakdown.column, breakdown.column)] = T::from_f64(f64::NAN);
             Some((item, breakdown))

@@ -84,7 +84,9 @@ const SUITES: [(&str, &[&str]); 10] = [
             "cpu:c32,c64:2048",
             "cpu-system:f64:4096,8192",
             "cpu-inverse:f32,f64:4096",
+            "cpu-batch:f32:8,32",
             "cpu-batch:f64:8,32,128",
+            "cpu-batch:c64:24",
         ],
     ),
 ];

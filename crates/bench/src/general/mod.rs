@@ -23,7 +23,7 @@ const GPU_SUITE: &str = "lu:f32:1024,4096,16384,32768 lu:f64:1024,4096,16384 lu:
 const CPU_SUITE: &str = "cpu:lu:f32:1024,4096 cpu:lu:f64:256,1024,4096 cpu:lu:c64:2048 \
     cpu:ldl:f32:1024,4096 cpu:ldl:f64:256,1024,4096 cpu:ldl:c64:2048 \
     cpu:qr:f32:1024,4096 cpu:qr:f64:256,1024,4096 cpu:qr:c64:2048 \
-    cpu:system:f64:1024,4096 cpu:lstsq:f64:1048576x32,131072x256 cpu:normal:f64:131072x256";
+    cpu:system:f64:256,1024,4096 cpu:lstsq:f64:1048576x32,131072x256 cpu:normal:f64:131072x256";
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -16,7 +16,7 @@ use rayon::prelude::*;
 use super::buffer::{Buffer, LINE, parts};
 use super::kernel::{Kernel, Load, TILE, Tile, even_tiles};
 use super::remainder::Scatter;
-use super::simd::{Element, Vector, lanes, load, store};
+use crate::simd::{Element, Vector, lanes, load, store};
 
 const STRIP_BYTES: usize = 2 * LINE;
 /// The most vectors that are summed at once.

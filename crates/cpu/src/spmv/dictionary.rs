@@ -15,7 +15,7 @@ use rayon::prelude::*;
 use super::buffer::{Buffer, LINE, parts};
 use super::kernel::{Kernel, Load, TILE, Tile, even_tiles};
 use super::rows::dot;
-use super::simd::{Element, Vector, lanes, load, store};
+use crate::simd::{Element, Vector, lanes, load, store};
 
 /// Vectors that are summed at once, to hide the latency of each sum.
 const CHAINS: usize = 4;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-use super::simd::Element;
+use crate::simd::Element;
 
 /// The most rows in a tile.
 pub const TILE: usize = 256;

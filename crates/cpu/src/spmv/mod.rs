@@ -15,7 +15,6 @@ mod product;
 mod remainder;
 mod rows;
 mod schedule;
-mod simd;
 
 use std::any::Any;
 
@@ -26,8 +25,8 @@ use self::diagonals::Diagonals;
 use self::dictionary::Runs;
 use self::product::Tiled;
 use self::rows::{Rows, SortedRows};
-use self::simd::Element;
 use crate::Cpu;
+use crate::simd::Element;
 
 type Prepared<T> = Result<Box<dyn Product<T, Host>>>;
 

@@ -5,7 +5,7 @@ use pulp::Simd;
 use super::buffer::LINE;
 use super::hardware::cache_bytes;
 use super::kernel::TILE;
-use super::simd::{Element, end_streaming, stream};
+use crate::simd::{Element, end_streaming, stream};
 
 /// Variant 0 streams y when a product overflows the cache, 1 never does, and 2 always does.
 pub const VARIANTS: usize = 3;

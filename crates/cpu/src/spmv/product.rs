@@ -10,7 +10,7 @@ use super::dots::Dots;
 use super::kernel::Kernel;
 use super::output::{Output, streams};
 use super::schedule::{Schedule, Share};
-use super::simd::Element;
+use crate::simd::Element;
 
 /// A kernel with all that it takes to run it.
 pub struct Tiled<K> {

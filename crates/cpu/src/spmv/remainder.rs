@@ -7,7 +7,7 @@ use ferrolve_core::{Csr, Remainder, Result, Segments};
 
 use super::kernel::{TILE, Tile};
 use super::rows::dot;
-use super::simd::Element;
+use crate::simd::Element;
 
 /// The most elements of x that are asked for ahead of a tile.
 const MOST_PREFETCHED: usize = 64;

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 
 use super::buffer::{Buffer, parts};
 use super::kernel::{Kernel, Load, TILE, Tile};
-use super::simd::Element;
+use crate::simd::Element;
 
 /// A tile takes no further row once it has this many entries, so that long rows can be shared out.
 const TILE_ENTRIES: usize = 1 << 13;
