@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
+use ferrolve::inside::make_hermitian;
 use ferrolve::io::Source;
 use ferrolve::{Dtype, Error, ErrorKind, Matrix, Scalar, SparseMatrix};
 
 use crate::args::Triangle;
 use crate::failure::{Failure, Result};
 use crate::summary::Summary;
-use crate::triangle;
 
 /// An opened matrix whose values are still to be read.
 pub struct Input {
@@ -88,7 +88,8 @@ impl Input {
         Ok(summary.stage("read", &self.activity(), || self.source.sparse())?)
     }
 
-    /// Reads a matrix, or a stack of them, that is to be factored, with both triangles.
+    /// Reads a matrix, or a stack of them, that is to be factored, with both triangles. A·1 and the checks then all
+    /// see the same matrix.
     pub fn read_square<T: Scalar>(
         self,
         triangle: Option<Triangle>,
@@ -96,7 +97,7 @@ impl Input {
     ) -> Result<Matrix<T>> {
         let mut a = self.read(summary)?;
         if let Some(given) = triangle {
-            summary.stage("read", "mirroring the triangle", || triangle::complete(&mut a, given))?;
+            summary.stage("read", "mirroring the triangle", || make_hermitian(&mut a, given.into()))?;
         }
         Ok(a)
     }

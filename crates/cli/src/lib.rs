@@ -20,8 +20,6 @@ pub mod input;
 pub mod iterative;
 mod observations;
 #[doc(hidden)]
-pub mod ones;
-#[doc(hidden)]
 pub mod options;
 mod output;
 mod plot;
@@ -38,7 +36,6 @@ pub mod sparse;
 mod spectrum;
 #[doc(hidden)]
 pub mod summary;
-mod triangle;
 #[doc(hidden)]
 pub mod voice;
 

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::{self, Path};
 
+use ferrolve::inside::ones;
 use ferrolve::io::Source;
 use ferrolve::tuning::{Profile, ProfileStatus};
 use ferrolve::{Device, Dtype, Environment, ErrorKind, GpuInfo, Method, NvrtcInfo, Report, Scalar};
@@ -11,9 +12,9 @@ use indicatif::HumanBytes;
 use serde_json::{Value, json};
 
 use crate::failure::Result;
+use crate::progress;
 use crate::scalar::{Type, with_scalar};
 use crate::summary::Summary;
-use crate::{ones, progress};
 
 /// Several tiles wide, so that it takes the kernels that a large matrix takes.
 const TRIAL: &str = "gallery:matern:512";

@@ -1,15 +1,16 @@
 //! `ferrolve inverse`.
 
-use ferrolve::{Device, ErrorKind, Matrix, Order, Report, Scalar, Solution, SolveOptions, io};
+use ferrolve::inside::make_hermitian;
+use ferrolve::{Device, ErrorKind, Matrix, Order, Report, Scalar, Solution, SolveOptions, Triangle, io};
 use rayon::prelude::*;
 
-use crate::args::{Inverse, InverseMethod, Triangle};
+use crate::args::{Inverse, InverseMethod};
 use crate::columns::Form;
 use crate::failure::{Failure, Result};
 use crate::input::Input;
+use crate::options;
 use crate::scalar::{Type, with_scalar};
 use crate::summary::Summary;
-use crate::{options, triangle};
 
 pub fn run(args: &Inverse, device: &Device, dtype: Option<Type>, summary: &mut Summary) -> Result<()> {
     args.output.iter().try_for_each(io::check_output)?;
@@ -85,7 +86,7 @@ fn invert<T: Scalar>(args: &Inverse, device: &Device, a: Input, summary: &mut Su
         Err(ErrorKind::NotPositiveDefinite) if may_change => {
             let values = a.as_mut_slice().expect("it is on the host");
             values.iter_mut().step_by(kept.len() + 1).zip(kept).for_each(|(value, kept)| *value = kept);
-            triangle::complete(&mut a, Triangle::Upper)?;
+            make_hermitian(&mut a, Triangle::Upper)?;
             by_solving(args, device, &a, summary)?
         }
         _ => outcome,

@@ -1,5 +1,6 @@
 //! `ferrolve solve`.
 
+use ferrolve::inside::ones;
 use ferrolve::sparse::SparseSolveOptions;
 use ferrolve::{Device, Error, Matrix, MatrixRef, Report, Scalar, Solution, SparseMatrix, Triangle, io};
 
@@ -10,7 +11,7 @@ use crate::input::{Description, Input};
 use crate::residuals::Residuals;
 use crate::scalar::{Type, with_scalar};
 use crate::summary::Summary;
-use crate::{iterative, ones, options, plot, progress, sparse};
+use crate::{iterative, options, plot, progress, sparse};
 
 /// A and B, with shapes that fit.
 pub struct System {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use ferrolve::inside::ones;
 use ferrolve::{BatchSolution, Device, Matrix, Order, Scalar, io};
 
 use crate::args::Solve;
@@ -9,9 +10,9 @@ use crate::batch::{Batch, Outcome};
 use crate::columns::Form;
 use crate::failure::{Failure, Result};
 use crate::input::Input;
+use crate::options;
 use crate::scalar::{Type, with_scalar};
 use crate::summary::Summary;
-use crate::{ones, options};
 
 /// How the right-hand sides are laid out in their file. The solutions take the same shape.
 #[derive(Clone, Copy)]

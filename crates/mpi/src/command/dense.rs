@@ -1,12 +1,13 @@
 //! Reading a dense system into the block-cyclic layout, and solving it.
 
+use ferrolve::inside::ones;
 use ferrolve::{Matrix, Scalar};
 use ferrolve_cli::columns::Form;
 use ferrolve_cli::commands::solve::System;
 use ferrolve_cli::failure::Result;
 use ferrolve_cli::input::Input;
+use ferrolve_cli::options;
 use ferrolve_cli::summary::Summary;
-use ferrolve_cli::{ones, options};
 use ferrolve_mpi::DistributedMatrix;
 
 use crate::solve::{Job, Outcome, agree};

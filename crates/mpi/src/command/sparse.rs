@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
+use ferrolve::inside::ones;
 use ferrolve::inside::{self, Bridge};
 use ferrolve::{Matrix, Method, Scalar, SparseMatrix};
 use ferrolve_cli::columns::Form;
@@ -11,7 +12,7 @@ use ferrolve_cli::failure::Result;
 use ferrolve_cli::input::Input;
 use ferrolve_cli::residuals::Residuals;
 use ferrolve_cli::summary::Summary;
-use ferrolve_cli::{ones, progress, sparse};
+use ferrolve_cli::{progress, sparse};
 use ferrolve_cpu::Cpu;
 use ferrolve_mpi::DistributedOperator;
 

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use ferrolve::{Error, ErrorKind, Matrix, Order, Result, Scalar, SparseMatrix, c64};
 use rayon::prelude::*;
+
+use crate::{Error, ErrorKind, Matrix, Order, Result, Scalar, SparseMatrix, c64};
 
 /// Rows summed at a time: enough to stream a column-major matrix, few enough for their sums to stay in cache.
 const BAND: usize = 512;

@@ -1,6 +1,9 @@
-//! What the MPI front end needs beyond the public API.
+//! What the command and the MPI front end need beyond the public API.
 //!
 //! This module is internal and changes without notice.
+
+pub mod ones;
+mod triangle;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,6 +14,7 @@ use ferrolve_cpu::Cpu;
 use ferrolve_cuda::Gpu;
 use ferrolve_dense::accuracy::Quality;
 
+pub use self::triangle::make_hermitian;
 use crate::iterative::{Iterates, Team};
 use crate::place::Home;
 use crate::sparse::SparseSolveOptions;
