@@ -139,46 +139,50 @@ instantiated! {
 #[cfg(test)]
 mod tests {
     use std::cmp::Ordering;
+    use std::ops::Range;
 
+    use bytemuck::bytes_of;
     use ferrolve_core::{Arrangement, HostMatrix, Order, Part, c32, c64};
 
     use super::*;
     use crate::cholesky::factor_whole;
 
-    /// Diagonally dominant, unless its number leaves 3 of 7. What must not be read is far too large.
+    /// Diagonally dominant, unless its number leaves 3 of 7. What must not be read is NaN.
     fn entry<T: Scalar>(n: usize, item: usize, (i, j): (usize, usize)) -> T {
+        let faults =
+            [(0.0, n - 1), (-1.0, n - 1), (f64::INFINITY, n - 1), (f64::INFINITY, 0), (f64::NAN, n / 2)];
+        let (fault, col) = faults[item % faults.len()];
         T::from_c64(match i.cmp(&j) {
-            Ordering::Less => c64::new(1e30, 1.0),
-            Ordering::Equal if item % 7 == 3 && i == item % n => [0.0, -1.0, f64::INFINITY][item % 3].into(),
-            Ordering::Equal => c64::new((n + item) as f64, 1e30),
+            _ if item % 7 == 3 && (i, j) == (n - 1, col) => fault.into(),
+            Ordering::Less => c64::new(f64::NAN, f64::NAN),
+            Ordering::Equal => c64::new((n + item) as f64, f64::NAN),
             Ordering::Greater => c64::cis((i * i + 3 * j + item) as f64),
         })
     }
 
-    fn stack<T: Scalar>(n: usize, items: &[usize], order: Order) -> HostMatrix<T> {
-        let given =
-            HostMatrix::from_fn(n * items.len(), n, |i, j| entry(n, items[i / n], (i % n, j))).unwrap();
-        let mut stack = HostMatrix::zeros(n * items.len(), n, order).unwrap();
-        stack.view_mut().copy_from(given.view(), Part::All);
-        stack
+    fn stack<T: Scalar>(n: usize, items: Range<usize>) -> HostMatrix<T> {
+        HostMatrix::from_fn(n * items.len(), n, |i, j| entry(n, items.start + i / n, (i % n, j))).unwrap()
     }
 
-    fn agrees_with_one_at_a_time<T: Scalar>(n: usize, order: Order) {
+    fn agrees_with_one_at_a_time<T: Scalar>(n: usize, order: Order, is_reversed: bool) {
         const COUNT: usize = 2 * MOST_LANES + 5;
-        let mut all = stack::<T>(n, &Vec::from_iter(0..COUNT), order);
-        let left = factor_in_lanes(ItemsMut::new(all.view_mut(), COUNT, Arrangement::Stacked), 1);
+        let mut room = HostMatrix::zeros(n * COUNT, n, order).unwrap();
+        let mut all = if is_reversed { room.view_mut().reversed() } else { room.view_mut() };
+        all.copy_from(stack::<T>(n, 0..COUNT).view(), Part::All);
+        let left = factor_in_lanes(ItemsMut::new(all.reborrow(), COUNT, Arrangement::Stacked), 1);
         assert_eq!(left, Vec::from_iter((3..COUNT).step_by(7)), "{} {n}", T::DTYPE);
         for item in 0..COUNT {
-            let [mut alone, mut wanted] = [(); 2].map(|()| stack::<T>(n, &[item], order));
+            let [mut alone, mut wanted] = [(); 2].map(|()| stack::<T>(n, item..item + 1));
             factor_in_lanes(ItemsMut::new(alone.view_mut(), 1, Arrangement::Stacked), 1);
             if !left.contains(&item) {
                 assert!(factor_whole(&mut wanted.view_mut()).is_none());
             }
+            let allowed = 4.0 * T::DTYPE.epsilon() * ((n + item) as f64).sqrt();
             for (i, j) in (0..n * n).map(|at| (at % n, at / n)) {
-                let (found, wanted) = (all.view().at(item * n + i, j), wanted.view().at(i, j));
-                let allowed = 4.0 * T::DTYPE.epsilon() * ((n + item) as f64).sqrt();
-                assert!(found == wanted || (found - wanted).magnitude() < allowed, "{} {n} {item}", T::DTYPE);
-                assert_eq!(found, alone.view().at(i, j), "{} {n}: item {item} depends on others", T::DTYPE);
+                let (found, wanted) = (all[(item * n + i, j)], wanted.view().at(i, j));
+                let is = |other: T| bytes_of(&found) == bytes_of(&other);
+                assert!(is(wanted) || (found - wanted).magnitude() < allowed, "{} {n} {item}", T::DTYPE);
+                assert!(is(alone.view().at(i, j)), "{} {n}: item {item} depends on others", T::DTYPE);
             }
         }
     }
@@ -187,10 +191,12 @@ mod tests {
     fn each_lane_is_factored_as_if_alone_or_is_left_as_it_was() {
         for n in (1..=2 * ROWS + 1).chain([24, 48]) {
             for order in [Order::ColumnMajor, Order::RowMajor] {
-                agrees_with_one_at_a_time::<f32>(n, order);
-                agrees_with_one_at_a_time::<f64>(n, order);
-                agrees_with_one_at_a_time::<c32>(n, order);
-                agrees_with_one_at_a_time::<c64>(n, order);
+                for is_reversed in [false, true] {
+                    agrees_with_one_at_a_time::<f32>(n, order, is_reversed);
+                    agrees_with_one_at_a_time::<f64>(n, order, is_reversed);
+                    agrees_with_one_at_a_time::<c32>(n, order, is_reversed);
+                    agrees_with_one_at_a_time::<c64>(n, order, is_reversed);
+                }
             }
         }
     }

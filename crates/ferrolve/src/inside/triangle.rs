@@ -6,7 +6,7 @@ use ferrolve_cpu::{Cpu, is_surely_finite};
 use rayon::prelude::*;
 
 use crate::general::part_of;
-use crate::{Matrix, Result, Scalar, Triangle};
+use crate::{Error, Matrix, Result, Scalar, Triangle};
 
 fn complete<T: Scalar>(mut a: ViewMut<'_, T>, triangle: Triangle) -> Result<()> {
     Cpu.mirror_lower(if triangle == Triangle::Lower { a.reborrow() } else { a.reborrow().transposed() })?;
@@ -23,8 +23,11 @@ fn complete<T: Scalar>(mut a: ViewMut<'_, T>, triangle: Triangle) -> Result<()> 
 /// Overwrites the rest of a square host matrix, or of each in a stack, with the mirror image of `triangle`, and makes
 /// its diagonal real. A NaN or an infinity in that triangle is an error.
 pub fn make_hermitian<T: Scalar>(a: &mut Matrix<T>, triangle: Triangle) -> Result<()> {
-    let (layout, count) = (Layout::contiguous(a.rows(), a.cols(), a.order()), a.rows() / a.cols().max(1));
-    let whole = ViewMut::new(a.as_mut_slice().expect("inputs are read to the host"), layout)?;
+    let (rows, n, order) = (a.rows(), a.cols(), a.order());
+    let Some(values) = a.as_mut_slice().filter(|_| rows.is_multiple_of(n)) else {
+        return Err(Error::invalid("only square matrices on the host can be mirrored"));
+    };
+    let (whole, count) = (ViewMut::new(values, Layout::contiguous(rows, n, order))?, rows / n.max(1));
     let items = ItemsMut::new(whole, count, Arrangement::Stacked).each_in_parallel().enumerate();
     match items.find_map_first(|(item, a)| complete(a, triangle).err().map(|error| (item, error))) {
         Some((item, error)) if count > 1 => Err(error.during(format_args!("item {item}"))),
