@@ -22,9 +22,16 @@ macro_rules! ensure {
 /// The cases of one test.
 pub struct Cases {
     count: usize,
-    /// Only one case in this many is run.
-    thinning: usize,
+    /// Cases are dealt to so many `shares` in turn, and only those of this one, counted from 1, are run.
+    share: usize,
+    shares: usize,
     failures: Vec<String>,
+}
+
+fn parse_share(text: &str) -> Option<(usize, usize)> {
+    let (share, shares) = text.split_once('/')?;
+    let (share, shares) = (share.parse().ok()?, shares.parse().ok()?);
+    (1..=shares).contains(&share).then_some((share, shares))
 }
 
 impl Cases {
@@ -32,12 +39,13 @@ impl Cases {
 
     /// Runs the cases that `test` checks. Panics if one of them failed, or if there were none.
     ///
-    /// For tools that make kernels very slow, `FERROLVE_ONE_CASE_IN` leaves all but every so-manieth out.
+    /// For tools that make kernels very slow, `FERROLVE_SHARE=2/7` runs every seventh from the second on.
     #[track_caller]
     pub fn run(test: impl FnOnce(&mut Self)) {
-        let thinning =
-            env::var("FERROLVE_ONE_CASE_IN").map_or(1, |text| text.parse().expect("a whole number"));
-        let mut cases = Self { count: 0, thinning, failures: Vec::new() };
+        let (share, shares) = env::var("FERROLVE_SHARE").map_or((1, 1), |text| {
+            parse_share(&text).unwrap_or_else(|| panic!("FERROLVE_SHARE is `{text}`, and should be like 2/7"))
+        });
+        let mut cases = Self { count: 0, share, shares, failures: Vec::new() };
         test(&mut cases);
         let Self { count, failures, .. } = cases;
         assert!(count > 0, "the test has no cases");
@@ -59,11 +67,33 @@ impl Cases {
 
     fn record(&mut self, name: &dyn Display, case: &mut dyn FnMut() -> Verdict) {
         self.count += 1;
-        if !(self.count - 1).is_multiple_of(self.thinning) {
+        if (self.count - 1) % self.shares + 1 != self.share {
             return;
         }
         if let Err(why) = catch_unwind(AssertUnwindSafe(case)).unwrap_or_else(|_| Err("panicked".into())) {
             self.failures.push(format!("  {name}: {why}"));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shares_run_each_case_once() {
+        let mut ran = Vec::new();
+        for text in ["1/3", "2/3", "3/3"] {
+            let (share, shares) = parse_share(text).unwrap();
+            let mut cases = Cases { count: 0, share, shares, failures: Vec::new() };
+            for number in 0..7 {
+                cases.check(number, || {
+                    ran.push(number);
+                    Ok(())
+                });
+            }
+        }
+        assert_eq!(ran, [0, 3, 6, 1, 4, 2, 5]);
+        assert_eq!(["0/3", "4/3", "3", "1/0"].map(parse_share), [None; 4]);
     }
 }
