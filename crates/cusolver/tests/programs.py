@@ -49,8 +49,13 @@ def linked(unit: Path, *, is_ours: bool) -> Path:
     return target
 
 
+def preload() -> dict[str, str]:
+    """The variable that puts our library ahead of any that are preloaded already."""
+    return {"LD_PRELOAD": ":".join([str(LIBRARY), *os.environ.get("LD_PRELOAD", "").split()])}
+
+
 def run(
     command: list[str | Path], *, preloads: bool = False, **environment: str
 ) -> subprocess.CompletedProcess[str]:
-    environment = os.environ | environment | ({"LD_PRELOAD": str(LIBRARY)} if preloads else {})
+    environment = os.environ | environment | (preload() if preloads else {})
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300, check=False)
