@@ -71,9 +71,9 @@ impl Folder {
         Run::of(&mut self.command(args))
     }
 
-    /// Runs it as on a machine that has no GPU.
+    /// Runs it as on a machine that has no GPU. An empty list would not pass through compute-sanitizer.
     pub fn run_without_gpu(&self, args: &str) -> Run {
-        Run::of(self.command(args).env("CUDA_VISIBLE_DEVICES", ""))
+        Run::of(self.command(args).env("CUDA_VISIBLE_DEVICES", "-1"))
     }
 }
 
