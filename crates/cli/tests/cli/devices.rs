@@ -73,7 +73,7 @@ fn doctor_tries_the_cache_and_leaves_nothing() {
     for (cache, writable) in [("new/kernels", true), ("a.csv/kernels", false)] {
         let mut command = folder.command("doctor --json");
         let report =
-            Run::of(command.env("FERROLVE_CACHE", cache).env("CUDA_VISIBLE_DEVICES", "")).exits(0).json();
+            Run::of(command.env("FERROLVE_CACHE", cache).env("CUDA_VISIBLE_DEVICES", "-1")).exits(0).json();
         assert!(report["cache"]["path"] == cache && report["cache"]["writable"] == writable, "{report}");
     }
     assert_eq!(folder.names(), ["a.csv", "b.csv"]);
