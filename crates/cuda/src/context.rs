@@ -1,5 +1,6 @@
 //! A GPU: its context, shared by the whole process, and a stream to work on.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::marker::PhantomData;
@@ -11,10 +12,11 @@ use ferrolve_core::Result;
 
 use crate::catalog::{Kernel, Target};
 use crate::driver::{Checked, Properties, driver_version, gpus, unavailable};
-use crate::launch::Function;
+use crate::function::Function;
 use crate::nvrtc::Nvrtc;
+use crate::pinned::Staging;
+use crate::pool::create_pool;
 use crate::profile::Profile;
-use crate::staging::Staging;
 
 /// Marks views of GPU memory.
 #[derive(Debug)]
@@ -41,11 +43,17 @@ unsafe impl Sync for Shared {}
 #[derive(Clone, Copy)]
 pub struct Gpu {
     pub(crate) shared: &'static Shared,
-    stream: usize,
+    /// The handle, which is the same while a graph is recorded.
+    pub(crate) stream: usize,
     /// What kernels are compiled for.
     pub target: Target,
     /// Block sizes and crossovers.
     pub profile: Profile,
+}
+
+thread_local! {
+    /// While this thread records: the stream whose work it records, and the one which takes that work.
+    pub(crate) static DIVERSION: Cell<Option<[Gpu; 2]>> = const { Cell::new(None) };
 }
 
 /// None of our locks guards an invariant that a panic could break.
@@ -75,7 +83,7 @@ impl Shared {
         // SAFETY: the handle came from the driver.
         let context = unsafe { result::primary_ctx::retain(properties.handle) }.doing("opening the GPU")?;
         let _current = Current::push(context)?;
-        let pool = crate::memory::create_pool(&properties)?;
+        let pool = create_pool(&properties)?;
         let (functions, staging, idle_streams) = Default::default();
         Ok(Self { properties, context, context_id: id_of(context)?, pool, functions, staging, idle_streams })
     }
@@ -148,7 +156,8 @@ impl Gpu {
 
     /// The stream to queue work on, which is another while this thread records a graph.
     pub fn stream(&self) -> sys::CUstream {
-        ptr::with_exposed_provenance_mut(crate::graph::diverted(self).unwrap_or(*self).stream)
+        let diversion = DIVERSION.get().filter(|[from, _]| from.shares_stream_with(self));
+        ptr::with_exposed_provenance_mut(diversion.map_or(self.stream, |[_, to]| to.stream))
     }
 
     /// Makes the context current until the guard drops, which restores the caller's own.

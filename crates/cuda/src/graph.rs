@@ -1,27 +1,16 @@
 //! Recording work as a CUDA graph, to replay it without the host's cost for each launch.
 
-use std::cell::Cell;
 use std::ptr;
 
 use cudarc::driver::{result, sys};
 use ferrolve_core::Result;
 use ferrolve_core::kernels::Recording;
 
-use crate::context::Gpu;
+use crate::context::{DIVERSION, Gpu};
 use crate::driver::Checked;
 use crate::streams::Spare;
 
 const STEP: &str = "recording a graph";
-
-thread_local! {
-    /// While this thread records: the stream whose work it records, and the one which takes that work.
-    static DIVERSION: Cell<Option<[Gpu; 2]>> = const { Cell::new(None) };
-}
-
-/// Where this thread's work for a stream goes instead, if it is being recorded.
-pub(crate) fn diverted(gpu: &Gpu) -> Option<Gpu> {
-    DIVERSION.get().and_then(|[from, to]| from.shares_stream_with(gpu).then_some(to))
-}
 
 /// A capture that is under way. The default stream cannot be captured, and on any other the work of other threads
 /// would be caught too, so it has a stream of its own.

@@ -10,6 +10,7 @@ use crate::cache::{cache_folder, cubin};
 use crate::catalog::Kernel;
 use crate::context::{Gpu, OnGpu, lock};
 use crate::driver::Checked;
+use crate::function::Function;
 
 /// Kernels count rows and columns in 32 bits, and add two such counts.
 const MOST_ROWS: usize = 1 << 29;
@@ -85,29 +86,6 @@ impl Argument for i32 {}
 impl Argument for u64 {}
 impl Argument for f64 {}
 impl Argument for MatrixArgument {}
-
-/// A loaded kernel. Its module is never unloaded.
-#[derive(Clone, Copy)]
-pub(crate) struct Function {
-    handle: sys::CUfunction,
-    threads: u32,
-    shared_bytes: u32,
-    starts_early: bool,
-    is_cooperative: bool,
-}
-
-impl Function {
-    /// The same, launched with fewer threads and less shared memory than it may have.
-    pub fn shaped(self, threads: usize, shared_bytes: usize) -> Self {
-        assert!(threads <= self.threads as usize && shared_bytes <= self.shared_bytes as usize);
-        Self { threads: threads as u32, shared_bytes: shared_bytes as u32, ..self }
-    }
-}
-
-// SAFETY: the driver's handles may be used from any thread.
-unsafe impl Send for Function {}
-// SAFETY: as above.
-unsafe impl Sync for Function {}
 
 impl Gpu {
     /// Makes kernels ready, and compiles those that the cache lacks side by side.

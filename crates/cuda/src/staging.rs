@@ -14,19 +14,10 @@ use rayon::prelude::*;
 use crate::context::{Gpu, OnGpu, lock};
 use crate::driver::Checked;
 use crate::memory::Allocation;
+use crate::pinned::{SLOT_BYTES, Slot, Staging};
 
-const SLOT_BYTES: usize = 16 << 20;
 /// What one task fills of a slot.
 const FILL_BYTES: usize = 128 << 10;
-
-/// Pinned memory, and the event that follows its last transfer.
-struct Slot {
-    memory: *mut u8,
-    idle: sys::CUevent,
-}
-
-/// The two slots that one transfer alternates between, and the stream that used them last.
-pub(crate) struct Staging([Slot; 2], Gpu);
 
 /// A run of whole or partial columns that fits in a slot.
 #[derive(Clone, Debug)]
@@ -69,23 +60,6 @@ impl Piece {
 }
 
 impl Slot {
-    fn new() -> Result<Self> {
-        let (mut memory, mut idle) = (ptr::null_mut(), ptr::null_mut());
-        // SAFETY: the pointers are to live locals, and the new memory has the size that is cleared.
-        unsafe {
-            sys::cuEventCreate(&mut idle, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32)
-                .doing("creating an event")?;
-            sys::cuMemHostAlloc(&mut memory, SLOT_BYTES, 0).doing("pinning host memory")?;
-            memory.cast::<u8>().write_bytes(0, SLOT_BYTES);
-        }
-        Ok(Self { memory: memory.cast(), idle })
-    }
-
-    fn is_idle(&self) -> bool {
-        // SAFETY: the event is alive.
-        unsafe { sys::cuEventQuery(self.idle) == sys::CUresult::CUDA_SUCCESS }
-    }
-
     /// Waits for the last transfer, and lends the memory as a piece.
     fn view<T: Scalar>(&mut self, piece: &Piece) -> Result<ViewMut<'_, T>> {
         let layout = Layout::contiguous(piece.rows.len(), piece.cols.len(), Order::ColumnMajor);
@@ -198,16 +172,15 @@ impl Gpu {
         let mut spares = lock(&self.shared.staging);
         let spare = spares
             .iter()
-            .rposition(|staging| staging.1.shares_stream_with(self) || staging.0.iter().all(Slot::is_idle));
+            .rposition(|staging| staging.stream == self.stream || staging.slots.iter().all(Slot::is_idle));
         let spare = spare.map(|at| spares.swap_remove(at));
         drop(spares);
-        let mut staging = spare.map_or_else(
-            || Ok::<_, ferrolve_core::Error>(Staging([Slot::new()?, Slot::new()?], *self)),
-            Ok,
-        )?;
-        staging.1 = *self;
-        let outcome = work(&mut staging.0);
-        lock(&self.shared.staging).push(staging);
+        let mut slots = match spare {
+            Some(staging) => staging.slots,
+            None => [Slot::new()?, Slot::new()?],
+        };
+        let outcome = work(&mut slots);
+        lock(&self.shared.staging).push(Staging { slots, stream: self.stream });
         outcome
     }
 

@@ -46,6 +46,7 @@ mod report;
 mod solution;
 mod solve;
 pub mod sparse;
+mod sparse_solve;
 mod spectral;
 pub mod tuning;
 mod workspace;

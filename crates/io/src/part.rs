@@ -5,6 +5,9 @@ use std::ops::Range;
 use ferrolve_core::{Csr, Error, HostMatrix, Order, Result, Scalar, View, ViewMut, memory, pieces};
 use rayon::prelude::*;
 
+/// About this many entries of a sparse matrix are generated at a time, on their way into a dense part.
+pub const BATCH_ENTRIES: usize = 1 << 20;
+
 /// A rising list of indices, held as runs. An index counts in the whole matrix, and its position in the list.
 #[derive(Clone, Default, PartialEq)]
 pub struct Runs {

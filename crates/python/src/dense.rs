@@ -7,11 +7,10 @@ use pyo3::prelude::*;
 
 use crate::array::Array;
 use crate::exception::Raised;
-use crate::handle::{Kept, unknown};
 use crate::options::{Builder, Keywords, get, is_set};
 use crate::place::Place;
-use crate::value::{Value, tuple};
-use crate::with_scalar;
+use crate::scalar::with_scalar;
+use crate::value::{Kept, Value, tuple, unknown};
 
 /// X, and a handle of the report.
 impl<T: Scalar> From<Solution<T>> for Value {

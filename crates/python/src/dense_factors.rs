@@ -10,11 +10,11 @@ use pyo3::prelude::*;
 
 use crate::array::Array;
 use crate::exception::Raised;
-use crate::handle::{Handle, Kept, Operand, unknown};
+use crate::handle::Handle;
 use crate::options::{Builder, Keywords, is_set};
 use crate::place::Place;
-use crate::value::{Value, tuple};
-use crate::with_scalar;
+use crate::scalar::with_scalar;
+use crate::value::{Kept, Operand, Value, tuple, unknown};
 
 /// Factors `$a` where it lies if that is allowed and it can be written, and otherwise in a copy.
 macro_rules! factor {

@@ -6,12 +6,12 @@ use pyo3::prelude::*;
 
 use crate::array::Array;
 use crate::exception::{Raised, invalid};
-use crate::handle::{Handle, Kept, Operand, unknown};
+use crate::handle::Handle;
 use crate::options::{Keywords, choice, dtype_named, get};
 use crate::place::Place;
-use crate::value::{Value, tuple};
+use crate::scalar::with_scalar;
+use crate::value::{Kept, Operand, Value, tuple, unknown};
 use crate::watch::Watch;
-use crate::with_scalar;
 
 #[pyfunction]
 pub fn preconditioner(py: Python<'_>, a: &Handle, dtype: &str, kind: &str) -> Raised {

@@ -4,42 +4,30 @@
 //! dimensions and everything that users name are in `python/ferrolve`, and `_native.pyi` there types this module.
 
 mod array;
+mod array_methods;
 mod dense;
 mod dense_factors;
 mod dlpack;
 mod exception;
 mod fork;
 mod handle;
+mod handle_methods;
 mod iterative;
 mod operator;
 mod options;
 mod place;
 mod reports;
+mod run;
+mod scalar;
 mod sparse;
 mod sparse_factors;
+mod sparse_matrix;
 mod spectral;
 mod streams;
 mod system;
 mod table;
 mod value;
 mod watch;
-
-/// Evaluates the body with `$T` standing for the scalar type of a `Dtype`. It returns an error for any other.
-macro_rules! with_scalar {
-    ($dtype:expr, $T:ident => $body:expr) => {
-        $crate::with_scalar!(@each $dtype, $T, $body, F32 f32, F64 f64, C32 ferrolve::c32, C64 ferrolve::c64)
-    };
-    (@each $dtype:expr, $T:ident, $body:expr, $($name:ident $type:ty),+) => {
-        match $dtype {
-            $(ferrolve::Dtype::$name => {
-                type $T = $type;
-                $body
-            })+
-            other => return Err($crate::exception::invalid(format!("{other} is not supported")).into()),
-        }
-    };
-}
-pub(crate) use with_scalar;
 
 #[pyo3::pymodule]
 mod _native {
@@ -53,8 +41,9 @@ mod _native {
         iterative::{iterate, preconditioner},
         operator::{inspect, operator},
         place::Place,
-        sparse::{Sparse, eigenpair_near, sparse_least_squares, sparse_solve},
+        sparse::{eigenpair_near, sparse_least_squares, sparse_solve},
         sparse_factors::{analyze, factor_analyzed, refactor_batch, sparse_cholesky, sparse_lu, sparse_qr},
+        sparse_matrix::Sparse,
         spectral::{eigh, eigh_batch, svd},
         system::{
             environment, profile_status, read, release_memory, run_command, tune, write, write_factors,

@@ -7,12 +7,11 @@ use ferrolve::{Operator, OperatorOptions, Result, Scalar, c64};
 use pyo3::prelude::*;
 
 use crate::exception::Raised;
-use crate::handle::{Kept, Operand, Update, unknown};
 use crate::options::{Builder, Keywords};
 use crate::place::Place;
-use crate::sparse::Sparse;
-use crate::value::Value;
-use crate::with_scalar;
+use crate::scalar::with_scalar;
+use crate::sparse_matrix::Sparse;
+use crate::value::{Kept, Operand, Update, Value, unknown};
 
 #[pyfunction(signature = (place, a, **keywords))]
 pub fn operator(py: Python<'_>, place: &Place, a: &Sparse, keywords: Option<&Keywords<'_>>) -> Raised {

@@ -1,15 +1,13 @@
-//! Where work runs, and running it there: without the GIL, and in order with the streams of its operands.
+//! Where work runs, and the order between two such places.
 
 use std::ptr;
 use std::sync::Arc;
 
-use ferrolve::{Device, ErrorKind, Result};
+use ferrolve::{Device, Result};
 use pyo3::prelude::*;
 
-use crate::array::Array;
-use crate::exception::{Raised, invalid};
+use crate::exception::Raised;
 use crate::streams;
-use crate::value::Value;
 
 /// A stream that a framework works on.
 #[derive(Clone)]
@@ -85,59 +83,14 @@ impl Place {
         }
     }
 
-    fn order(&self, later: &Self) -> Result<()> {
+    /// The same, without waiting for a framework whose streams are hidden.
+    pub fn order(&self, later: &Self) -> Result<()> {
         match (&self.stream, &later.stream) {
             (Some(ours), Some(theirs)) if ours.ordinal == theirs.ordinal && ours.handle != theirs.handle => {
                 // SAFETY: both places keep their streams alive, on the same GPU.
                 unsafe { streams::order(ours.ordinal, ours.handle, theirs.handle) }
             }
             _ => Ok(()),
-        }
-    }
-
-    /// Does `work` here, as if it were queued on the stream of each operand: after what is there now, and before what
-    /// comes later. A framework may therefore reuse an operand's memory as soon as this returns.
-    pub fn joined<R>(&self, operands: &[&Array], work: impl FnOnce() -> Result<R>) -> Result<R> {
-        crate::fork::do_without_lost_threads();
-        let theirs = || operands.iter().filter_map(|operand| operand.place());
-        for place in theirs() {
-            if place.gpu() != self.gpu() {
-                let (theirs, ours) = (&place.device, &self.device);
-                return Err(invalid(format!(
-                    "an array is on {theirs}, but the work is on {ours}; move the array, or give the matrix \
-                     device=\"{theirs}\""
-                )));
-            }
-            place.order(self)?;
-        }
-        let outcome = work();
-        let ordered = theirs().try_for_each(|place| self.precede(place));
-        outcome.and_then(|result| ordered.map(|()| result))
-    }
-
-    /// Does work that cannot be repeated, and gives its result to Python.
-    pub fn run_once(
-        &self,
-        py: Python<'_>,
-        operands: &[&Array],
-        work: &mut (dyn FnMut(&Device) -> Result<Value> + Send),
-    ) -> Raised {
-        py.detach(|| self.joined(operands, || work(&self.device)))?.into_python(py, self)
-    }
-
-    /// The same, but if the GPU is full, the frameworks hand back their cached memory and the work starts again.
-    pub fn run(
-        &self,
-        py: Python<'_>,
-        operands: &[&Array],
-        work: &mut (dyn FnMut(&Device) -> Result<Value> + Send),
-    ) -> Raised {
-        match py.detach(|| self.joined(operands, || work(&self.device))) {
-            Err(error) if error.kind() == ErrorKind::OutOfMemory && self.stream.is_some() => {
-                py.import("ferrolve._sites")?.call_method1("empty_caches", (self.gpu(),))?;
-                self.run_once(py, operands, work)
-            }
-            outcome => outcome?.into_python(py, self),
         }
     }
 }

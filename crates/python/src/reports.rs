@@ -4,8 +4,7 @@ use ferrolve::iterative::{Convergence, PreconditionerReport};
 use ferrolve::sparse::{Fill, Inspection, OperatorReport, Refactorization};
 use ferrolve::{JacobiConvergence, Report, Result};
 
-use crate::handle::{Kept, unknown};
-use crate::value::{Value, record, tuple};
+use crate::value::{Kept, Value, record, tuple, unknown};
 
 /// Few callers look at a report, so it stays in Rust until one does. Factors pass on to it the queries that they lack.
 impl Kept for Report {

@@ -7,8 +7,8 @@ use crate::array::Array;
 use crate::exception::Raised;
 use crate::options::{Builder, Keywords};
 use crate::place::Place;
+use crate::scalar::with_scalar;
 use crate::value::{Value, tuple};
-use crate::with_scalar;
 
 fn eigh_options(keywords: Option<&Keywords<'_>>) -> Raised<EighOptions> {
     let jacobi = Builder::new(keywords)

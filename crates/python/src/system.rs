@@ -12,10 +12,10 @@ use crate::array::Array;
 use crate::exception::Raised;
 use crate::options::dtype_named;
 use crate::place::Place;
-use crate::sparse::Sparse;
+use crate::scalar::with_scalar;
+use crate::sparse_matrix::Sparse;
 use crate::value::{Value, record, tuple};
 use crate::watch::Watch;
-use crate::with_scalar;
 
 #[pyfunction]
 pub fn environment(py: Python<'_>) -> Raised {

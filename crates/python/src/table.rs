@@ -8,8 +8,8 @@ use pyo3::prelude::*;
 use crate::exception::Raised;
 use crate::options::dtype_named;
 use crate::place::Place;
+use crate::scalar::with_scalar;
 use crate::value::Value;
-use crate::with_scalar;
 
 /// The package checks the numbers of rows and columns that it passes.
 #[pyclass(frozen, module = "ferrolve._native")]

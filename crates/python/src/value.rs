@@ -1,14 +1,15 @@
-//! Results: made without the GIL, and then turned into Python objects.
+//! Results, which are made without the GIL. Some stay in Rust, and give further results.
 
-use ferrolve::{Determinant, Error, Matrix, Order, Scalar, SparseMatrix, c64};
-use pyo3::IntoPyObjectExt;
-use pyo3::prelude::*;
-use pyo3::types::{PyComplex, PyDict, PyTuple};
+use std::any::Any;
+use std::path::Path;
+
+use ferrolve::{
+    Determinant, Device, Error, Matrix, MatrixMut, MatrixRef, Order, Result, Scalar, SparseMatrix, c64,
+};
 
 use crate::array::Array;
-use crate::exception::{Raised, exception};
-use crate::handle::{Handle, Kept};
-use crate::place::Place;
+use crate::exception::invalid;
+use crate::sparse_matrix::Sparse;
 
 /// Anything that work gives back.
 pub enum Value {
@@ -73,33 +74,6 @@ impl Value {
     pub fn failures(failures: Vec<(usize, Error)>) -> Self {
         Self::each(failures.into_iter().map(|(item, error)| tuple!(item, error)))
     }
-
-    /// The object for a result of work at `place`.
-    pub fn into_python(self, py: Python<'_>, place: &Place) -> Raised {
-        Ok(match self {
-            Self::None => py.None(),
-            Self::Bool(value) => value.into_py_any(py)?,
-            Self::Int(value) => value.into_py_any(py)?,
-            Self::Real(value) => value.into_py_any(py)?,
-            Self::Complex(value) => PyComplex::from_doubles(py, value.re, value.im).into_py_any(py)?,
-            Self::Text(text) => text.into_py_any(py)?,
-            Self::Array(array) => array.at(place).into_py_any(py)?,
-            Self::Tuple(items) => {
-                let items: Raised<Vec<_>> =
-                    items.into_iter().map(|item| item.into_python(py, place)).collect();
-                PyTuple::new(py, items?)?.into_py_any(py)?
-            }
-            Self::Record(class, fields) => {
-                let arguments = PyDict::new(py);
-                for (name, value) in fields {
-                    arguments.set_item(name, value.into_python(py, place)?)?;
-                }
-                py.import("ferrolve._reports")?.call_method(class, (), Some(&arguments))?.unbind()
-            }
-            Self::Error(error) => exception(py, &error)?.unbind(),
-            Self::Kept(kept) => Handle::new(kept, place)?.into_py_any(py)?,
-        })
-    }
 }
 
 macro_rules! conversions {
@@ -121,7 +95,7 @@ conversions! {
     String: text => Self::Text(text),
     &String: text => Self::text(text),
     &str: text => Self::text(text),
-    &std::path::Path: path => Self::text(path.display()),
+    &Path: path => Self::text(path.display()),
     std::time::Duration: time => Self::Real(time.as_secs_f64()),
     Vec<i64>: indices => Self::Array(Box::new(Array::of_indices(indices))),
     Error: error => Self::Error(error),
@@ -157,5 +131,80 @@ impl<T: Scalar> From<SparseMatrix<T>> for Value {
             Self::indices(a.row_offsets()),
             tuple!(a.rows(), a.cols())
         )
+    }
+}
+
+/// An array, and the device whose work is joined with it.
+#[derive(Clone, Copy)]
+pub struct Operand<'a>(pub &'a Array, pub &'a Device);
+
+impl<'a> Operand<'a> {
+    pub fn view<T: Scalar>(self) -> Result<MatrixRef<'a, T>> {
+        self.0.view(self.1)
+    }
+
+    pub fn view_mut<T: Scalar>(self) -> Result<MatrixMut<'a, T>> {
+        self.0.view_mut(self.1)
+    }
+
+    /// Overwrites it with a copy of `other`, and gives that to be changed further.
+    pub fn holding<T: Scalar>(self, other: Self) -> Result<MatrixMut<'a, T>> {
+        let mut copy = self.view_mut()?;
+        copy.copy_from(other.view()?).map(|()| copy)
+    }
+}
+
+/// New values for an analyzed pattern.
+#[derive(Clone, Copy)]
+pub enum Update<'a> {
+    Matrix(&'a Sparse),
+    Values(Operand<'a>),
+}
+
+pub fn unknown(name: &str) -> Error {
+    invalid(format!("{name} is not available for this kind of matrix"))
+}
+
+/// One face for all that stays in Rust, whatever its scalar type. Names are those of the Rust methods.
+pub trait Kept: Any + Send + Sync {
+    /// The name of the device that it is on, if it is one that operands can be brought to.
+    fn device(&self) -> Option<String> {
+        None
+    }
+
+    /// A method that takes nothing.
+    fn query(&self, name: &str) -> Result<Value>;
+
+    /// One that takes the number of a right-hand side, or of an item.
+    fn query_column(&self, name: &str, _column: usize) -> Result<Value> {
+        Err(unknown(name))
+    }
+
+    /// One that takes a matrix.
+    fn apply(&self, name: &str, _x: Operand<'_>) -> Result<Value> {
+        Err(unknown(name))
+    }
+
+    /// The same for one item of a batch.
+    fn apply_item(&self, name: &str, _item: usize, _x: Operand<'_>) -> Result<Value> {
+        Err(unknown(name))
+    }
+
+    /// Its main map, into memory of the caller's: y = A⁻¹ x for a factor, and y = A x for an operator.
+    fn write(&self, _x: Operand<'_>, _y: Operand<'_>) -> Result<()> {
+        Err(unknown("writing a result in place"))
+    }
+
+    /// y = α A x + β y.
+    fn accumulate(&self, _alpha: c64, _x: Operand<'_>, _beta: c64, _y: Operand<'_>) -> Result<()> {
+        Err(unknown("a scaled product"))
+    }
+
+    fn update(&mut self, _update: Update<'_>) -> Result<Value> {
+        Err(unknown("refactor"))
+    }
+
+    fn save(&self, _path: &Path) -> Result<()> {
+        Err(unknown("save"))
     }
 }

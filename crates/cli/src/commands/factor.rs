@@ -1,12 +1,9 @@
 //! `ferrolve factor`.
 
-use std::path::Path;
-
-use ferrolve::{
-    Determinant, Device, ErrorKind, LdlOptions, LuOptions, Matrix, QrOptions, Report, Scalar, Symmetry, io,
-};
+use ferrolve::{Device, ErrorKind, LdlOptions, LuOptions, Matrix, QrOptions, Scalar, Symmetry, io};
 use serde_json::json;
 
+use super::factor_findings::{Findings, write};
 use super::factor_sparse::{self, analyze};
 use crate::args::{Factor, FactorMethod};
 use crate::failure::{Failure, Result};
@@ -36,32 +33,6 @@ pub fn run(args: &Factor, device: &Device, dtype: Option<Type>, summary: &mut Su
         return with_scalar!(dtype, analyze(args, device, a, summary));
     }
     with_scalar!(dtype, factor(args, device, a, is_sparse, summary))
-}
-
-/// What there is to say of factors that have been written.
-pub(super) struct Findings<T> {
-    pub report: Report,
-    /// ln |det A|, unless A has none or it is zero, and its sign if the method gives that.
-    pub determinant: Option<(f64, Option<T>)>,
-    /// The positive and the negative eigenvalues.
-    pub inertia: Option<[usize; 2]>,
-}
-
-impl<T> Findings<T> {
-    pub fn new(report: &Report, determinant: Option<Determinant<T>>) -> Self {
-        let determinant = determinant.map(|determinant| (determinant.log_magnitude, Some(determinant.sign)));
-        Self { report: report.clone(), determinant, inertia: None }
-    }
-}
-
-pub(super) fn write(
-    args: &Factor,
-    summary: &mut Summary,
-    write: &dyn Fn(&Path) -> ferrolve::Result<()>,
-) -> ferrolve::Result<()> {
-    args.output
-        .iter()
-        .try_for_each(|path| summary.stage("write", &format!("writing {}", path.display()), || write(path)))
 }
 
 fn compute<T: Scalar>(

@@ -3,7 +3,7 @@
 use ferrolve::sparse::{SparseCholeskyOptions, SparseLuOptions, SparseQrOptions};
 use ferrolve::{Device, Method, Scalar, SparseMatrix, io};
 
-use super::factor::{Findings, write};
+use super::factor_findings::{Findings, write};
 use crate::args::{Factor, FactorMethod};
 use crate::failure::Result;
 use crate::input::Input;

@@ -9,6 +9,7 @@ mod eig;
 mod eig_near;
 mod factor;
 mod factor_batch;
+mod factor_findings;
 mod factor_sparse;
 mod fit;
 mod inspect;

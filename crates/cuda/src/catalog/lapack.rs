@@ -1,8 +1,6 @@
 //! The catalog's entries for `kernels/lapack`.
 
-use ferrolve_core::{Dtype, Scalar};
-
-use super::{Kernel, Routine};
+use ferrolve_core::Dtype;
 
 /// One of those kernels, named as its file is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,9 +37,5 @@ impl Chore {
             Self::Unpivoted => "lapack/unpivoted.cu",
             Self::WritePivots => "lapack/write_pivots.cu",
         }
-    }
-
-    pub(crate) fn of<T: Scalar>(self) -> Kernel {
-        Kernel::of::<T>(Routine::Lapack(self))
     }
 }

@@ -1,5 +1,6 @@
 //! Every kernel in every variant, with the constants that it shares with its launcher.
 
+mod block;
 pub mod krylov;
 pub mod lapack;
 pub mod sparse;
@@ -10,12 +11,11 @@ use std::fmt::{self, Display};
 use ferrolve_core::kernels::Precision;
 use ferrolve_core::{Dtype, Order, Scalar};
 
+pub use self::block::{WORKERS, tile};
 use self::lapack::Chore;
 use self::sparse::Sparse;
 use self::spectral::{Spectral, WAVE_CONSTANTS};
 
-/// Threads of a block that compute.
-pub const WORKERS: usize = 256;
 /// The side of the squares that `matrix/*.cu` work on.
 pub const SQUARE: usize = 32;
 /// The most entries, and rows, that one block of `spmv/balanced.cu` takes.
@@ -58,11 +58,6 @@ impl Leaf {
         let entries = (self.most_columns() + 3) * if self == Self::Ldl { 1 } else { MOST_BLOCKS };
         2 * (entries * entry + MOST_BLOCKS * bid)
     }
-}
-
-/// The side of a tile. To the tensor cores, a complex row is two real ones.
-pub const fn tile(dtype: Dtype) -> usize {
-    if dtype.is_complex() { 64 } else { 128 }
 }
 
 /// The lanes to an item and the rows to a lane in which `batch/small.cu` exists, smallest order first.
@@ -497,5 +492,11 @@ impl Kernel {
             .chain(chosen)
             .chain(constants.into_iter().map(|(name, value)| format!("-D{name}={value}")))
             .collect()
+    }
+}
+
+impl Chore {
+    pub(crate) fn of<T: Scalar>(self) -> Kernel {
+        Kernel::of::<T>(Routine::Lapack(self))
     }
 }

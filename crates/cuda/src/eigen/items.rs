@@ -3,15 +3,19 @@
 use ferrolve_core::kernels::Outcome;
 use ferrolve_core::{Dtype, ErrorKind, Integers, Items, Part, Result, Scalar};
 
-use super::kernel;
 use crate::batch::ItemsArgument;
 use crate::catalog::lapack::Chore;
 use crate::catalog::spectral::{LANE_ROWS, MOST_SWEEPS_EACH, PATCH, ROW_BYTES, Spectral, TURNS, lane_cols};
-use crate::catalog::{Kernel, WORKERS};
+use crate::catalog::{Kernel, Routine, WORKERS};
 use crate::context::{Gpu, OnGpu};
+use crate::function::Function;
 use crate::lapack::narrow;
-use crate::launch::{Argument, Function};
+use crate::launch::Argument;
 use crate::memory::Allocation;
+
+pub(super) fn kernel(step: Spectral, dtype: Dtype) -> Kernel {
+    Kernel { routine: Routine::Spectral(step), dtype }
+}
 
 /// The twins of `Outcome` in `eigen/wave.cuh`, but for its last, `Unfinished`.
 const OUTCOMES: [Outcome; 4] =

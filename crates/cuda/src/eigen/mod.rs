@@ -14,16 +14,12 @@ use ferrolve_core::{
     ViewMut,
 };
 
-use self::items::{Wave, item_kernels};
+use self::items::{Wave, item_kernels, kernel};
+use crate::catalog::WORKERS;
 use crate::catalog::spectral::{BISECTING_LANES, GROUP, LARGEST_ITEM, MERGE_RUN, Spectral, band};
-use crate::catalog::{Kernel, Routine, WORKERS};
 use crate::context::{Gpu, OnGpu};
 use crate::launch::MatrixArgument;
 use crate::memory::DeviceMatrix;
-
-fn kernel(step: Spectral, dtype: Dtype) -> Kernel {
-    Kernel { routine: Routine::Spectral(step), dtype }
-}
 
 impl Gpu {
     /// Compiles, side by side, what an eigendecomposition would otherwise compile one kernel at a time.

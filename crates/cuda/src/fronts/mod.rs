@@ -2,6 +2,7 @@
 
 mod schedule;
 mod sweep;
+mod tree;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -14,25 +15,13 @@ use ferrolve_core::{
 
 use self::schedule::{FrontTile, Level, Schedule, Share};
 use self::sweep::Sweep;
+use self::tree::TreeArgument;
 use crate::catalog::sparse::Sparse;
 use crate::catalog::{Kernel, Routine, WORKERS};
 use crate::cholesky::StatusWord;
 use crate::context::{Gpu, OnGpu};
-use crate::launch::{Argument, MatrixArgument};
+use crate::launch::MatrixArgument;
 use crate::memory::Allocation;
-
-/// The twin of `Tree` in `fronts/tree.cuh`.
-#[repr(C)]
-struct TreeArgument {
-    /// The nodes, children, borders, places, order and starts of the updates.
-    structure: [u64; 6],
-    panels: u64,
-    updates: u64,
-    statuses: u64,
-    failure: u64,
-}
-
-impl Argument for TreeArgument {}
 
 /// All of a plan that does not depend on the scalar type but through its size.
 struct Factor {

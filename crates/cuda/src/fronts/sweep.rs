@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 use ferrolve_core::{Error, Front, Fronts, Levels, Result, Scalar, ViewMut, memory, pieces};
 
-use super::TreeArgument;
+use super::tree::TreeArgument;
 use crate::catalog::sparse::Sparse;
 use crate::catalog::{Kernel, Routine};
 use crate::context::{Gpu, OnGpu};

@@ -4,10 +4,11 @@ use bytemuck::{Pod, Zeroable};
 use ferrolve_core::{Csr, Error, Result, Scalar};
 
 use super::dot::Summing;
-use super::{Launch, Vectors};
+use super::format::{Launch, Vectors};
 use crate::catalog::{Kernel, Routine, SHARE, WORKERS};
 use crate::context::Gpu;
-use crate::launch::{Argument, Function};
+use crate::function::Function;
+use crate::launch::Argument;
 use crate::memory::Allocation;
 
 /// The twin of `Csr` in `spmv/product.cuh`.

@@ -8,10 +8,11 @@ use ferrolve_core::{Csr, Error, HACK, Remainder, Result, Scalar, Segments};
 
 use super::csr::{Balanced, CsrArgument, DeviceCsr};
 use super::dot::Summing;
-use super::{Launch, Vectors};
+use super::format::{Launch, Vectors};
 use crate::catalog::{Keeping, Kernel, Routine, Segmenting, WORKERS};
 use crate::context::Gpu;
-use crate::launch::{Argument, Function};
+use crate::function::Function;
+use crate::launch::Argument;
 use crate::memory::Allocation;
 
 /// A row's own thread adds a remainder of up to this many entries. Longer ones take a second launch.

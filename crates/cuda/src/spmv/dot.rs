@@ -6,7 +6,7 @@ use ferrolve_core::{Result, c64};
 
 use crate::catalog::Kernel;
 use crate::context::Gpu;
-use crate::launch::Function;
+use crate::function::Function;
 use crate::memory::Allocation;
 
 /// It is loaded on first use, since most matrices are only multiplied by.

@@ -3,6 +3,7 @@
 mod csr;
 mod diagonals;
 mod dot;
+mod format;
 mod timing;
 
 use ferrolve_core::kernels::{Hardware, Product, SpmvKernels, Storage};
@@ -10,50 +11,12 @@ use ferrolve_core::{Csr, Result, Scalar, View, ViewMut, c64};
 
 use self::csr::{Balanced, Rows};
 use self::diagonals::Diagonals;
+use self::format::{Launch, Vectors};
 use crate::catalog::{Kernel, Routine};
 use crate::context::{Gpu, OnGpu};
-use crate::launch::Argument;
 
 /// Variant 1 gives a thread less to do than the default does, and variant 2 more.
 const VARIANTS: usize = 3;
-
-/// The twin of `Vectors` in `spmv/product.cuh`. The padding covers the twin's, whatever `T`'s alignment.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Vectors<T> {
-    alpha: T,
-    beta: T,
-    x: u64,
-    y: u64,
-    reads_y: i32,
-    _padding: [i32; 3],
-}
-
-impl<T> Argument for Vectors<T> {}
-
-impl<T: Scalar> Vectors<T> {
-    fn new(alpha: T, x: u64, beta: T, y: u64) -> Self {
-        Self { alpha, beta, x, y, reads_y: (beta != T::default()).into(), _padding: [0; 3] }
-    }
-}
-
-/// A matrix in device memory, with its kernels.
-trait Launch<T>: Send + Sync {
-    /// Queues the product on `gpu`'s stream.
-    ///
-    /// # Safety
-    /// The vectors must have the matrix's lengths, and y be exclusive. No other launch of this matrix may
-    /// run at the same time on another stream.
-    unsafe fn launch(&self, gpu: &Gpu, vectors: Vectors<T>) -> Result<()>;
-
-    /// The same for y = A x, and xᴴ y and yᴴ y at `dots`. With `None` it cannot, and did nothing.
-    ///
-    /// # Safety
-    /// Likewise, and the matrix must be square, and two `c64` writable at `dots`.
-    unsafe fn launch_with_dots(&self, _gpu: &Gpu, _vectors: Vectors<T>, _dots: u64) -> Option<Result<()>> {
-        None
-    }
-}
 
 struct GpuProduct<T> {
     gpu: Gpu,

@@ -1,29 +1,15 @@
 //! Handing out cusolverRf's factors, in arrays that the handle keeps.
 
-use ferrolve::{Device, Matrix, SparseMatrix};
+use ferrolve::{Device, SparseMatrix};
 
+use super::arrays::Arrays;
+use super::settings::Settings;
+use super::state::with_system;
 use super::system::System;
-use super::{Settings, with_system};
 use crate::arrays::{as_floats, put};
 use crate::call::{Fault, Outcome, Status};
 use crate::export::export;
 use crate::handles::Handle;
-
-/// A matrix in compressed rows, whose offsets and indices are kept as floats.
-struct Arrays {
-    offsets: Matrix<f32>,
-    indices: Matrix<f32>,
-    values: Matrix<f64>,
-}
-
-/// What has been handed out.
-#[derive(Default)]
-pub struct Extracts {
-    /// Those of each [`Piece`]. They stay where they are, since programs keep their addresses.
-    arrays: [Option<Arrays>; 4],
-    /// Whether any has been asked for.
-    pub are_wanted: bool,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Piece {

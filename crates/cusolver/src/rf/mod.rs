@@ -1,64 +1,26 @@
 //! cusolverRf's exports and settings. It has no stream, and works on the default one.
 
+mod arrays;
 mod extract;
+mod settings;
+mod state;
 mod system;
 
 use std::ptr;
 
 use ferrolve::compat::Queue;
 
+use self::settings::Settings;
+use self::state::{RF, with_system};
 use self::system::System;
 use crate::arrays::{Dense, count, put};
-use crate::call::{Call, Fault, Outcome, Status, require};
+use crate::call::{Call, Outcome, require};
 use crate::csr::Csr;
 use crate::export::export;
-use crate::handles::{Handle, Table, has_a_device, queue_on};
-
-/// What a program can set. The algorithms and the fast mode are only remembered.
-#[derive(Clone, Copy)]
-struct Settings {
-    /// 0 for compressed rows, and 1 for columns.
-    format: i32,
-    /// `cusolverRfUnitDiagonal_t`
-    diagonal: i32,
-    zero: f64,
-    boost: f64,
-    algorithms: [i32; 2],
-    fast_mode: i32,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self { format: 0, diagonal: 0, zero: 0.0, boost: 0.0, algorithms: [0, 1], fast_mode: 0 }
-    }
-}
-
-impl Settings {
-    fn has_ones_in_u(self) -> bool {
-        self.diagonal % 2 == 1
-    }
-
-    fn stores_ones(self) -> bool {
-        self.diagonal < 2
-    }
-}
-
-#[derive(Default)]
-struct Rf {
-    settings: Settings,
-    system: Option<System>,
-}
-
-static RF: Table<Rf> = Table::new();
+use crate::handles::{Handle, has_a_device, queue_on};
 
 fn queue() -> Outcome<Queue> {
     queue_on(ptr::null_mut())
-}
-
-/// Works on the system that we have set up. Any other is the real library's.
-fn with_system<R>(handle: Handle, work: impl FnOnce(&mut System, Settings) -> Outcome<R>) -> Outcome<R> {
-    const NONE: Fault = Fault::Declined(Status::NOT_INITIALIZED, "we have set up no system on this handle");
-    RF.with(handle, |rf| work(rf.system.as_mut().ok_or(NONE)?, rf.settings))
 }
 
 fn set(call: &Call<'_>, handle: Handle, is_valid: bool, change: impl FnOnce(&mut Settings)) -> Outcome {

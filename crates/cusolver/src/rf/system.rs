@@ -5,8 +5,8 @@ use ferrolve::compat::sparse::{boosted, small_pivot};
 use ferrolve::sparse::{Pivots, SparseLuOptions};
 use ferrolve::{ErrorKind, Matrix, SparseLu, SparseMatrix};
 
-use super::Settings;
-use super::extract::Extracts;
+use super::arrays::Extracts;
+use super::settings::Settings;
 use crate::arrays::{Dense, read_indices};
 use crate::call::{Fault, Outcome, Status, require};
 use crate::csr::Csr;

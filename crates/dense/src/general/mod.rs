@@ -7,12 +7,14 @@ pub(crate) mod gram;
 mod mixer;
 pub mod permutation;
 pub mod scaling;
+mod sizes;
 mod solve;
 pub(crate) mod spectrum;
 
 pub use determinant::Determinant;
-use ferrolve_core::kernels::{Buffer, GeneralKernels, Norm};
-use ferrolve_core::{Error, ErrorKind, Part, Result, Scalar, View, c64, not_finite_at};
+use ferrolve_core::kernels::{Buffer, GeneralKernels};
+use ferrolve_core::{Error, ErrorKind, Part, Result, Scalar, View, c64};
+pub use sizes::{finite_norms, largest};
 pub use solve::{Solved, System, probe};
 
 use self::scaling::Scales;
@@ -75,28 +77,6 @@ pub fn plain_condition<K: GeneralKernels, T: Scalar>(
     // Dividing by the norm, half on each side, keeps the vectors in range.
     let scales = vec![norm.sqrt().recip(); n];
     condition(kernels, factors, &Scales { rows: scales.clone(), cols: scales }, 1.0)
-}
-
-/// The norm of each column. A NaN or an infinity is an error that says where it is in `what`.
-pub fn finite_norms<K: GeneralKernels, T: Scalar>(
-    kernels: &K,
-    a: View<'_, T, K::Space>,
-    norm: Norm,
-    what: &str,
-) -> Result<Vec<f64>> {
-    let norms = kernels.column_norms(a, None, norm)?;
-    for col in (0..a.cols()).filter(|&col| !norms[col].is_finite()) {
-        let column = blocks::entries(kernels, a.block(0..a.rows(), col..col + 1))?;
-        if let Some(row) = column.iter().position(|entry| !entry.is_finite()) {
-            return Err(not_finite_at(what, row, col));
-        }
-    }
-    Ok(norms.into_iter().map(|norm| norm.min(f64::MAX)).collect())
-}
-
-/// The largest of some numbers, or infinity if one is NaN.
-pub fn largest(values: impl IntoIterator<Item = f64>) -> f64 {
-    values.into_iter().fold(0.0, |most, value| if value.is_nan() { f64::INFINITY } else { most.max(value) })
 }
 
 /// Refuses the first pivot that is zero or out of range. Each comes with its row.

@@ -5,13 +5,13 @@
 //! true residual is as small as a direct solve leaves it.
 
 mod gradients;
+mod setback;
 mod system;
-
-use std::fmt::{self, Display};
 
 use ferrolve_core::kernels::{Buffer, DenseKernels, Precision};
 use ferrolve_core::{HostMatrix, Result, Scalar, View};
 
+pub use self::setback::Setback;
 use self::system::System;
 use crate::accuracy::Quality;
 use crate::cholesky::{self, Scaling};
@@ -23,27 +23,6 @@ pub struct Rung {
     pub precision: Precision,
     /// The steps after which the next rung would have been quicker.
     pub most_steps: usize,
-}
-
-/// Why refinement was given up.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Setback {
-    /// The cheap factorization failed at this pivot, counted from 1.
-    Breakdown(usize),
-    /// The residual shrank too slowly, or not at all, in this many steps.
-    Stagnation(usize),
-    /// The system holds a value that scaling cannot bring into range.
-    Range,
-}
-
-impl Display for Setback {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Breakdown(pivot) => write!(f, "the single-precision factor broke down at pivot {pivot}"),
-            Self::Stagnation(steps) => write!(f, "refinement stagnated after {steps} steps"),
-            Self::Range => write!(f, "the system is at the edge of its type's range"),
-        }
-    }
 }
 
 /// A solution that has the backward error of its type.

@@ -2,20 +2,20 @@
 
 use std::time::Instant;
 
-use ferrolve_core::kernels::{Buffer, CholeskyPlan, Status};
-use ferrolve_core::{Part, View, ViewMut};
+use ferrolve_core::kernels::{Buffer, Status};
+use ferrolve_core::{Part, View};
 use ferrolve_cpu::Cpu;
-use ferrolve_dense::cholesky::{self, OnHost, Schedule};
+use ferrolve_dense::cholesky::{self, OnHost};
 use ferrolve_dense::hermitian;
 
 use super::factor::{Cholesky, Stored};
-use super::{factor_from_host, with_jitter};
+use super::{Queued, factor_from_host, factor_lower, with_jitter};
 use crate::device::Job;
 use crate::matrix::{Exclusive, Shared};
 use crate::place::{Found, Home, Place, with_kernels};
 use crate::{
-    CholeskyOptions, Device, Error, Matrix, MatrixMut, MatrixRef, Order, Precision, Report, Result, Scalar,
-    Triangle, Workspace,
+    CholeskyOptions, Device, Error, MatrixMut, MatrixRef, Order, Precision, Result, Scalar, Triangle,
+    Workspace,
 };
 
 /// The order of a matrix that has to be square.
@@ -29,21 +29,6 @@ pub(crate) fn order_of<T: Scalar>(a: MatrixRef<'_, T>) -> Result<usize> {
 /// The view whose lower triangle is that of the Hermitian matrix, or of the factor, in `triangle`.
 pub(crate) fn lower_of<T: Scalar>(a: MatrixRef<'_, T>, triangle: Triangle) -> MatrixRef<'_, T> {
     if triangle == Triangle::Upper { a.adjoint() } else { a }
-}
-
-/// Queues the factorization of a lower triangle in place.
-pub(crate) fn factor_lower<'w, K: Home, T: Scalar>(
-    kernels: &K,
-    a: ViewMut<'_, T, K::Space>,
-    precision: Precision,
-    workspace: Option<ViewMut<'w, f64, K::Space>>,
-) -> Result<(Box<dyn Status + 'w>, Report)> {
-    let kernels = kernels.tuned(T::DTYPE, a.rows());
-    let mut plan = kernels.plan_cholesky(a, precision, workspace)?;
-    cholesky::factor(&mut plan, Schedule::Recursive)?;
-    let report = Report::new(kernels.name(), plan.precision(), plan.kernels());
-    let report = Report { fallback: plan.fallback().map(String::from), ..report };
-    Ok((plan.into_status(), report))
 }
 
 /// A factorization that may still be running. Its status stays on the device until
@@ -79,13 +64,6 @@ impl<T: Scalar> std::fmt::Debug for PendingCholesky<'_, '_, T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("PendingCholesky").field("rows", &self.factor.rows()).finish_non_exhaustive()
     }
-}
-
-/// A factorization that has been queued. Without a copy, the factor is in the caller's matrix.
-pub(crate) struct Queued<'w, T> {
-    pub copy: Option<Matrix<T>>,
-    pub status: Box<dyn Status + 'w>,
-    pub report: Report,
 }
 
 /// Refuses what `checked` is to refuse, where the matrix is, before any of it moves.

@@ -7,7 +7,7 @@ use ferrolve_cpu::Cpu;
 use ferrolve_cuda::{DeviceMatrix, Gpu};
 use ferrolve_dense::cholesky::{self, Hybrid, OnHost, Rooms, Team};
 
-use super::factorize::{Queued, factor_lower};
+use super::{Queued, factor_lower};
 use crate::place::Home;
 use crate::{CholeskyOptions, Error, ErrorKind, Matrix, Precision, Report, Result, Scalar, Schedule};
 

@@ -18,7 +18,7 @@ pub use self::triangle::make_hermitian;
 use crate::iterative::{Iterates, Team};
 use crate::place::Home;
 use crate::sparse::SparseSolveOptions;
-pub use crate::sparse::solve::Subject;
+pub use crate::sparse_solve::Subject;
 use crate::{
     Device, Dtype, Matrix, MatrixMut, MatrixRef, Method, OperatorOptions, Precision, Report, Result, Scalar,
     Solution, SolveOptions, SparseMatrix, Triangle,

@@ -8,27 +8,11 @@ use ferrolve_cuda::Gpu;
 use ferrolve_sparse::krylov::{Board, Map};
 use ferrolve_sparse::precondition::Prepared;
 
-use super::LinearOperator;
+use super::{LinearOperator, Native};
 use crate::matrix::{Exclusive, Shared};
 use crate::place::{Home, Place, Placed};
 use crate::sparse::in_columns;
 use crate::{Device, Matrix, MatrixMut, MatrixRef, Order, Result, Scalar};
-
-/// One of our own maps. Users cannot name this type, and so cannot make one.
-pub struct Native<'a, T: Scalar>(Placed<&'a dyn Prepared<Cpu, T>, &'a dyn Prepared<Gpu, T>>);
-
-impl<'a, T: Scalar> Native<'a, T> {
-    pub(crate) fn of<C, G>(
-        placed: &'a Placed<C, G>,
-        on_cpu: fn(&'a C) -> &'a dyn Prepared<Cpu, T>,
-        on_gpu: fn(&'a G) -> &'a dyn Prepared<Gpu, T>,
-    ) -> Self {
-        Self(match placed {
-            Placed::Cpu(kept) => Placed::Cpu(on_cpu(kept)),
-            Placed::Cuda(gpu, kept) => Placed::Cuda(*gpu, on_gpu(kept)),
-        })
-    }
-}
 
 /// A back end, as the iterative solvers use it.
 pub(crate) trait Iterates: Home + 'static {

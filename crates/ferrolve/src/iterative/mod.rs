@@ -19,15 +19,17 @@
 
 mod bridge;
 mod linear;
+mod native;
 mod options;
 mod outcome;
 mod preconditioner;
 mod solve;
 
-pub(crate) use bridge::{Iterates, Native};
+pub(crate) use bridge::Iterates;
 pub use ferrolve_sparse::krylov::{Convergence, Progress, Stop};
 pub use ferrolve_sparse::precondition::LevelSize;
 pub use linear::{Capturable, LinearOperator, Team, from_fn};
+pub(crate) use native::Native;
 pub use options::IterativeOptions;
 pub(crate) use options::Limits;
 pub use outcome::Outcome;

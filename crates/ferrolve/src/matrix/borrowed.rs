@@ -6,7 +6,6 @@ use ferrolve_core::kernels::Backend;
 use ferrolve_core::{HostMatrix, Layout, View, ViewMut};
 use ferrolve_cuda::{Gpu, OnGpu};
 
-use super::Matrix;
 use crate::{Error, Order, Result, Scalar};
 
 #[derive(Clone, Copy, Debug)]
@@ -179,11 +178,6 @@ impl<'a, T: Scalar> MatrixRef<'a, T> {
     /// A host copy of the values, column after column.
     pub fn to_vec(self) -> Result<Vec<T>> {
         self.download().map(HostMatrix::into_vec)
-    }
-
-    /// A column-major host copy.
-    pub fn to_host(self) -> Result<Matrix<T>> {
-        self.download().map(Matrix::on_host)
     }
 }
 

@@ -110,3 +110,10 @@ impl<T: Scalar> Matrix<T> {
         self.view().to_host()
     }
 }
+
+impl<T: Scalar> MatrixRef<'_, T> {
+    /// A column-major host copy.
+    pub fn to_host(self) -> Result<Matrix<T>> {
+        self.download().map(Matrix::on_host)
+    }
+}

@@ -16,7 +16,6 @@ mod matrix;
 mod operator;
 mod options;
 mod placement;
-pub(crate) mod solve;
 
 pub(crate) use apply::in_columns;
 pub use direct::{
@@ -24,6 +23,7 @@ pub use direct::{
     SparseCholeskyOptions, SparseLeastSquares, SparseLeastSquaresOptions, SparseLu, SparseLuBatch,
     SparseLuOptions, SparseQr, SparseQrOptions,
 };
+pub(crate) use direct::{Task, beside, check_rows};
 pub use ferrolve_sparse::direct::Fill;
 pub use ferrolve_sparse::lu::Refactorization;
 pub use ferrolve_sparse::ordering::Ordering;
@@ -33,4 +33,5 @@ pub use inspect::{Estimate, Inspection, inspect};
 pub use matrix::SparseMatrix;
 pub use operator::Operator;
 pub use options::{OperatorOptions, OperatorReport};
-pub use solve::SparseSolveOptions;
+
+pub use crate::sparse_solve::SparseSolveOptions;

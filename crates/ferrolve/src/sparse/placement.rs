@@ -17,13 +17,13 @@ const ROUND_TRIP_BYTES: f64 = 4e5;
 
 impl Device {
     /// The same device, unless it is `auto` and the matrix or an `operand` came from a GPU.
-    pub(super) fn beside<T>(&self, a: &SparseMatrix<T>, operand: Option<Gpu>) -> Self {
+    pub(crate) fn beside<T>(&self, a: &SparseMatrix<T>, operand: Option<Gpu>) -> Self {
         let resident = a.origin.as_ref().and_then(Self::gpu).or(operand);
         resident.map_or_else(|| self.clone(), |gpu| Self::at(self.place_or_cpu(Some(gpu))))
     }
 
     /// Where to solve by about so many products, with vectors that stay there; and why the CPU took over, if it did.
-    pub(super) fn for_iterating<T: Scalar>(
+    pub(crate) fn for_iterating<T: Scalar>(
         &self,
         a: &SparseMatrix<T>,
         products: f64,

@@ -19,7 +19,7 @@ use self::random::Random;
 use self::sparse::Sparse;
 use self::wishart::Wishart;
 use crate::matrix::{Description, Matrix};
-use crate::part::{Runs, Selection};
+use crate::part::{BATCH_ENTRIES, Runs, Selection};
 
 const FAMILIES: &str = "wishart:N, matern:N, dominant:N, scaled:N, condition:N:KAPPA, poisson2d:M, poisson3d:M, \
                         stencil:NXxNYxNZ, band:N:HALFWIDTH, blocks:N, mesh:N, powerlaw:N, circuit:N or \
@@ -27,8 +27,6 @@ const FAMILIES: &str = "wishart:N, matern:N, dominant:N, scaled:N, condition:N:K
 const DEFAULT_NUGGET: f64 = 1e-2;
 /// This bound on parameters keeps every entry finite in every type.
 const LARGEST: f64 = 1e20;
-/// About this many entries of a sparse member are generated at a time, on their way into a dense part.
-const BATCH_ENTRIES: usize = 1 << 20;
 
 enum Family {
     Wishart(Wishart),

@@ -10,6 +10,7 @@ mod problem;
 mod rank;
 mod reflectors;
 mod shortest;
+mod solved;
 mod solver;
 #[cfg(test)]
 mod tests;
@@ -19,32 +20,13 @@ mod vectors;
 use std::marker::PhantomData;
 
 pub use analysis::Analysis;
-use ferrolve_core::{Csr, Error, ErrorKind, HostMatrix, Result, Scalar, View, c64, memory};
+use ferrolve_core::{Csr, Error, ErrorKind, HostMatrix, Result, Scalar, View};
 use ferrolve_dense::general::scaling::restore;
-use problem::{Scaled, Sides};
+use problem::{Scaled, Sides, converted};
+pub use solved::Solved;
 use solver::{Given, Solver};
 
 use crate::ordering::Ordering;
-
-/// A checked solution. Â = A C is the matrix with its columns scaled to about equal length, and x = C y.
-#[derive(Clone, Debug)]
-pub struct Solved<X> {
-    /// X. If several fit equally well, it is the shortest.
-    pub x: X,
-    /// The number of independent columns.
-    pub rank: usize,
-    /// The length of each column of B − A X.
-    pub residual_norms: Vec<f64>,
-    /// The largest ‖Âᴴ r‖ / (‖Â‖ (‖Â‖ ‖y‖ + ‖b‖)).
-    pub backward_error: f64,
-    /// An estimate of Â's first singular value over the last that counts.
-    pub condition: f64,
-    /// How much a backward error can grow in y: κ, and κ² times the residual's share. It is at least ‖Â‖ ‖y‖ / ‖b‖,
-    /// which can be far more if the columns are both dependent and very uneven.
-    pub sensitivity: f64,
-    /// How much larger the relative error of x can be than that of y, if the columns are independent.
-    pub magnification: f64,
-}
 
 /// A P = Q R, for a sparse matrix of any shape and rank.
 pub struct Qr<T> {
@@ -129,15 +111,6 @@ pub fn least_squares<T: Scalar>(
 
 fn with_sides<T: Scalar, R>(b: View<'_, T>, work: impl FnOnce(Sides<'_>) -> R) -> R {
     work(Sides { rows: b.rows(), cols: b.cols(), entry: &|row, col| b.at(row, col).to_c64() })
-}
-
-/// The matrix of the same pattern whose values are `convert(col, value)`.
-fn converted<A: Scalar, B: Scalar>(a: &Csr<A>, convert: impl Fn(usize, c64) -> B) -> Result<Csr<B>> {
-    let mut values = memory::zeros(a.nnz() as u128, "a copy of a sparse matrix")?;
-    for ((to, &col), value) in values.iter_mut().zip(a.columns()).zip(a.values()) {
-        *to = convert(col as usize, value.to_c64());
-    }
-    Csr::new(a.rows(), a.cols(), a.row_offsets().to_vec(), a.columns().to_vec(), values)
 }
 
 impl Scaled {

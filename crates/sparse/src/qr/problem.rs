@@ -5,7 +5,7 @@
 
 use ferrolve_core::kernels::Precision;
 use ferrolve_core::{
-    Csr, Dtype, Error, ErrorKind, HostMatrix, Order, Result, Scalar, c32, c64, not_finite_at,
+    Csr, Dtype, Error, ErrorKind, HostMatrix, Order, Result, Scalar, c32, c64, memory, not_finite_at,
 };
 use ferrolve_dense::accuracy::{Roundoff, magnification};
 use ferrolve_dense::general::largest;
@@ -14,8 +14,8 @@ use ferrolve_dense::least_squares::{Spectrum, default_tolerance};
 use ferrolve_dense::triangular::Form;
 use rayon::prelude::*;
 
+use super::Solved;
 use super::vectors::{Double, length, product, spectral_norm, start, subtract};
-use super::{Solved, converted};
 
 /// Right-hand sides of any type.
 #[derive(Clone, Copy)]
@@ -231,4 +231,16 @@ impl<W: Double> Problem<W> {
         };
         largest(y.as_slice().chunks(sizes.len().max(1)).map(of_column).chain([1.0]))
     }
+}
+
+/// The matrix of the same pattern whose values are `convert(col, value)`.
+pub(super) fn converted<A: Scalar, B: Scalar>(
+    a: &Csr<A>,
+    convert: impl Fn(usize, c64) -> B,
+) -> Result<Csr<B>> {
+    let mut values = memory::zeros(a.nnz() as u128, "a copy of a sparse matrix")?;
+    for ((to, &col), value) in values.iter_mut().zip(a.columns()).zip(a.values()) {
+        *to = convert(col as usize, value.to_c64());
+    }
+    Csr::new(a.rows(), a.cols(), a.row_offsets().to_vec(), a.columns().to_vec(), values)
 }

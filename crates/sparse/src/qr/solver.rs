@@ -8,11 +8,11 @@ use ferrolve_dense::general::scaling::shifted;
 use ferrolve_dense::least_squares::Spectrum;
 
 use super::factor::Factor;
-use super::problem::{Problem, Scaled, Sides};
+use super::problem::{Problem, Scaled, Sides, converted};
 use super::rank::{Independent, QUICK, THOROUGH, reveal};
 use super::shortest::{ByRows, Shortest};
 use super::vectors::Double;
-use super::{Analysis, Solved, converted};
+use super::{Analysis, Solved};
 use crate::ordering::Ordering;
 
 /// What [`Qr`](super::Qr) offers.

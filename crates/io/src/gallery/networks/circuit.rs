@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::{Stamps, Unknown, spread};
+use super::stamps::{Stamps, Unknown, spread};
 use crate::gallery::random::Random;
 
 const GROUND: Unknown = None;

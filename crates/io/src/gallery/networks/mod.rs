@@ -2,12 +2,14 @@
 
 mod circuit;
 mod power_grid;
+mod stamps;
 
 use ferrolve_core::{Csr, Result, Scalar, memory};
 use rayon::prelude::*;
 
 use self::circuit::Circuit;
 use self::power_grid::PowerGrid;
+use self::stamps::Stamps;
 use super::random::Random;
 use crate::part::{Runs, describe_sparse};
 
@@ -20,23 +22,6 @@ const TERMS_IN_ROW: u128 = 16;
 pub enum Network {
     Circuit,
     PowerGrid,
-}
-
-/// The number of an unknown and of its equation. A given quantity, such as the voltage of ground, has none.
-type Unknown = Option<u32>;
-
-/// Terms that add up to the matrix.
-struct Stamps(Vec<(u32, u32, f64)>);
-
-impl Stamps {
-    fn add(&mut self, row: Unknown, col: Unknown, value: f64) {
-        self.0.extend(row.zip(col).map(|(row, col)| (row, col, value)));
-    }
-}
-
-/// A number from `least` to `most` whose logarithm is uniform if `uniform` is.
-fn spread((least, most): (f64, f64), uniform: f64) -> f64 {
-    least * (most / least).powf(uniform)
 }
 
 /// Some rows of the sum of the stamps of all parts, taken in their order.

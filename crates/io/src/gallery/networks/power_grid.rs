@@ -5,7 +5,7 @@
 
 use ferrolve_core::c64;
 
-use super::{Stamps, Unknown, spread};
+use super::stamps::{Stamps, Unknown, spread};
 use crate::gallery::random::Random;
 
 /// Buses along an area's side, and in all of it.

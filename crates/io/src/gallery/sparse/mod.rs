@@ -11,10 +11,9 @@ use ferrolve_core::{Csr, Error, HostMatrix, Result, Scalar};
 use self::assemble::{Assembly, Extras, Shape, Values};
 use self::graphs::{Band, Blocks, Mesh, PowerLaw};
 use self::stencil::Stencil;
-use super::BATCH_ENTRIES;
 use super::options::{Options, whole};
 use super::random::Random;
-use crate::part::{Runs, Selection};
+use crate::part::{BATCH_ENTRIES, Runs, Selection};
 
 enum Family {
     Stencil(Stencil),

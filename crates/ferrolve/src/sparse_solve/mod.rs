@@ -13,8 +13,7 @@ use ferrolve_sparse::direct::{Entries, Pattern, check_finite};
 pub use options::SparseSolveOptions;
 
 use self::iterated::Iteration;
-use super::SparseMatrix;
-use super::direct::{Task, check_rows};
+use crate::sparse::{SparseMatrix, Task, check_rows};
 use crate::{Device, Error, ErrorKind, MatrixRef, Method, Result, Scalar, Solution};
 
 impl Device {

@@ -7,7 +7,7 @@ use ferrolve_sparse::direct::{Entries, System};
 
 use super::SparseSolveOptions;
 use super::attempts::{Attempts, Subject};
-use crate::sparse::direct::beside;
+use crate::sparse::beside;
 use crate::{Device, MatrixRef, Method, Operator, OperatorOptions, Result, Scalar, Solution, SparseMatrix};
 
 /// The products that one right-hand side is reckoned to take, with a preconditioner's counted in.
