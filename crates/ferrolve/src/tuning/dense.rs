@@ -17,6 +17,9 @@ const LEAVES: [usize; 4] = [256, 512, 1024, 2048];
 const LEAVES_FROM: usize = 8192;
 const BLOCKS: [usize; 4] = [256, 512, 1024, 2048];
 const SMALL_ORDERS: [usize; 11] = [64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048];
+/// No larger order is timed once a factorization takes so many seconds. Each order costs about 60 of them, which on a
+/// card with little FP64 would come to many minutes.
+const LONGEST: f64 = 0.1;
 
 /// How often `measure` reports progress.
 pub(super) const STEPS: usize = 4 * (ORDERS.len() + 1);
@@ -36,10 +39,11 @@ fn seconds(gpu: &Gpu, work: impl FnOnce() -> Result<()>) -> Result<f64> {
     Ok(started.elapsed().as_secs_f64())
 }
 
-fn fastest(choices: &[usize], mut run: impl FnMut(usize) -> Result<f64>) -> Result<usize> {
+/// The least seconds, and the choice that took them.
+fn fastest(choices: &[usize], mut run: impl FnMut(usize) -> Result<f64>) -> Result<(f64, usize)> {
     let times =
         choices.iter().map(|&choice| Ok((least(|| run(choice))?, choice))).collect::<Result<Vec<_>>>()?;
-    Ok(times.into_iter().min_by(|left, right| left.0.total_cmp(&right.0)).map_or(0, |(_, choice)| choice))
+    Ok(times.into_iter().min_by(|left, right| left.0.total_cmp(&right.0)).unwrap_or_default())
 }
 
 /// A positive definite matrix whose entries have no structure, since a GPU multiplies zeros faster.
@@ -48,12 +52,12 @@ fn sample<T: Scalar>(n: usize) -> Result<HostMatrix<T>> {
     HostMatrix::from_fn(n, n, |i, j| if i == j { T::from_f64(n as f64) } else { noise[i + j] })
 }
 
-/// The best panel, leaf and block for one matrix. `work` is as large.
-fn winners<T: Scalar>(gpu: Gpu, a: View<'_, T>, mut work: ViewMut<'_, T>) -> Result<[usize; 3]> {
+/// The best panel, leaf and block for one matrix, and the seconds of its factorization. `work` is as large.
+fn winners<T: Scalar>(gpu: Gpu, a: View<'_, T>, mut work: ViewMut<'_, T>) -> Result<([usize; 3], f64)> {
     let (n, original) = (a.rows(), gpu.upload(a, Part::Lower)?);
     let mut l = gpu.allocate(n, n, Order::ColumnMajor)?;
     // Panels that are wider than the matrix are all the same.
-    let panel = fastest(&PANELS[..=PANELS.partition_point(|&panel| panel < n)], |panel| {
+    let (factoring, panel) = fastest(&PANELS[..=PANELS.partition_point(|&panel| panel < n)], |panel| {
         let mut gpu = gpu;
         gpu.profile.set_panel(T::DTYPE, panel);
         gpu.copy(original.view(), l.view_mut(), Part::Lower)?;
@@ -68,18 +72,34 @@ fn winners<T: Scalar>(gpu: Gpu, a: View<'_, T>, mut work: ViewMut<'_, T>) -> Res
     } else {
         &LEAVES[..LEAVES.partition_point(|&leaf| 8 * leaf <= n)]
     };
-    let leaf = fastest(leaves, |leaf| {
+    let (_, leaf) = fastest(leaves, |leaf| {
         let mut gpu = gpu;
         gpu.profile.leaf_rows = leaf;
         seconds(&gpu, || cholesky::inverse(&gpu, l.view()).map(drop))
     })?;
-    let block = fastest(&BLOCKS, |block| {
+    let (_, block) = fastest(&BLOCKS, |block| {
         work.copy_from(a, Part::Lower);
         seconds(&gpu, || {
             cholesky::streamed(&gpu, &mut OnHost::Overwritten(work.reborrow()), l.view_mut(), block).map(drop)
         })
     })?;
-    Ok([panel, leaf, block])
+    Ok(([panel, leaf, block], factoring))
+}
+
+/// What `measure` finds at each order, as far as the card has room and time. It keeps the defaults for the rest.
+fn within_reach<R>(orders: &[usize], mut measure: impl FnMut(usize) -> Result<(R, f64)>) -> Result<Vec<R>> {
+    let mut all = Vec::new();
+    for &n in orders {
+        let (found, seconds) = match measure(n) {
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => break,
+            outcome => outcome?,
+        };
+        all.push(found);
+        if seconds > LONGEST {
+            break;
+        }
+    }
+    Ok(all)
 }
 
 /// The least order from which the GPU always wins, from host to host.
@@ -115,15 +135,10 @@ fn measure_type<T: Scalar>(gpu: Gpu, found: &mut Blocks, progress: &mut dyn FnMu
         .crossovers
         .push(Crossover { dtype: dtype.clone(), order: crossover(gpu, a.view(), work.view_mut())? });
 
-    let mut all = Vec::new();
-    for n in orders {
+    let all = within_reach(&orders, |n| {
         progress(&format!("block sizes, {dtype}, n = {n}"));
-        match winners(gpu, a.view().block(0..n, 0..n), work.view_mut().block(0..n, 0..n)) {
-            // A small card keeps the defaults for orders that it has no room to time.
-            Err(error) if error.kind() == ErrorKind::OutOfMemory => break,
-            outcome => all.push(outcome?),
-        }
-    }
+        winners(gpu, a.view().block(0..n, 0..n), work.view_mut().block(0..n, 0..n))
+    })?;
     let [panels, leaves, blocks] =
         [0, 1, 2].map(|kind| smoothed(&all.iter().map(|best| best[kind]).collect::<Vec<_>>()));
     let sizes = |at: usize| Sizes {
@@ -145,4 +160,24 @@ pub(super) fn measure(gpu: Gpu, progress: &mut dyn FnMut(&str)) -> Result<Blocks
     }
     gpu.release_memory()?;
     Ok(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Error;
+
+    #[test]
+    fn a_slow_or_small_card_is_timed_at_the_first_orders_alone() {
+        let at_speed =
+            |flops: f64| within_reach(&ORDERS, |n| Ok((n, (n as f64).powi(3) / 3.0 / flops))).unwrap();
+        assert_eq!(at_speed(40e12), ORDERS);
+        assert_eq!(at_speed(0.5e12), [2048, 3072, 4096, 6144]);
+
+        let failing = |kind| {
+            within_reach(&ORDERS, |n| if n < 4096 { Ok((n, 0.0)) } else { Err(Error::new(kind, "no")) })
+        };
+        assert_eq!(failing(ErrorKind::OutOfMemory).unwrap(), [2048, 3072]);
+        assert_eq!(failing(ErrorKind::DeviceFailure).unwrap_err().kind(), ErrorKind::DeviceFailure);
+    }
 }

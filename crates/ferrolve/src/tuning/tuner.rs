@@ -79,7 +79,7 @@ impl Tuner {
         Ok(Self { path: path.as_ref().into(), findings: BTreeMap::new() })
     }
 
-    /// Times generated matrices of several shapes and sizes, which takes up to a minute. Later operators run
+    /// Times generated matrices of several shapes and sizes, which takes about a minute. Later operators run
     /// the kernel variants that won, and their predicted times are corrected by the measured ones. On a GPU,
     /// later factorizations also take the block sizes that won, and `auto` its crossover with the CPU.
     pub fn tune_device(&mut self, device: &Device, mut progress: impl FnMut(Progress<'_>)) -> Result<()> {
