@@ -11,10 +11,11 @@ use pyo3::prelude::*;
 use crate::array::Array;
 use crate::exception::Raised;
 use crate::handle::Handle;
+use crate::operand::Operand;
 use crate::options::{Builder, Keywords, is_set};
 use crate::place::Place;
 use crate::scalar::with_scalar;
-use crate::value::{Kept, Operand, Value, tuple, unknown};
+use crate::value::{Kept, Value, tuple, unknown};
 
 /// Factors `$a` where it lies if that is allowed and it can be written, and otherwise in a copy.
 macro_rules! factor {

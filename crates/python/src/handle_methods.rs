@@ -9,9 +9,10 @@ use pyo3::types::PyComplex;
 use crate::array::Array;
 use crate::exception::{Raised, invalid};
 use crate::handle::Handle;
+use crate::operand::{Operand, Update};
 use crate::place::Place;
 use crate::sparse_matrix::Sparse;
-use crate::value::{Operand, Update, Value};
+use crate::value::Value;
 
 #[pymethods]
 impl Handle {

@@ -7,10 +7,11 @@ use pyo3::prelude::*;
 use crate::array::Array;
 use crate::exception::{Raised, invalid};
 use crate::handle::Handle;
+use crate::operand::Operand;
 use crate::options::{Keywords, choice, dtype_named, get};
 use crate::place::Place;
 use crate::scalar::with_scalar;
-use crate::value::{Kept, Operand, Value, tuple, unknown};
+use crate::value::{Kept, Value, tuple, unknown};
 use crate::watch::Watch;
 
 #[pyfunction]

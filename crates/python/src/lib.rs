@@ -13,6 +13,8 @@ mod fork;
 mod handle;
 mod handle_methods;
 mod iterative;
+mod join;
+mod operand;
 mod operator;
 mod options;
 mod place;

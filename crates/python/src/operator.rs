@@ -7,11 +7,12 @@ use ferrolve::{Operator, OperatorOptions, Result, Scalar, c64};
 use pyo3::prelude::*;
 
 use crate::exception::Raised;
+use crate::operand::{Operand, Update};
 use crate::options::{Builder, Keywords};
 use crate::place::Place;
 use crate::scalar::with_scalar;
 use crate::sparse_matrix::Sparse;
-use crate::value::{Kept, Operand, Update, Value, unknown};
+use crate::value::{Kept, Value, unknown};
 
 #[pyfunction(signature = (place, a, **keywords))]
 pub fn operator(py: Python<'_>, place: &Place, a: &Sparse, keywords: Option<&Keywords<'_>>) -> Raised {

@@ -12,11 +12,12 @@ use pyo3::prelude::*;
 use crate::array::Array;
 use crate::exception::{Raised, invalid};
 use crate::handle::Handle;
+use crate::operand::{Operand, Update};
 use crate::options::{Builder, Keywords, choice, get};
 use crate::place::Place;
 use crate::scalar::with_scalar;
 use crate::sparse_matrix::Sparse;
-use crate::value::{Kept, Operand, Update, Value, tuple, unknown};
+use crate::value::{Kept, Value, tuple, unknown};
 
 fn cholesky_options(keywords: Option<&Keywords<'_>>) -> Raised<SparseCholeskyOptions> {
     Ok(Builder::new(keywords)

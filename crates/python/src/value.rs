@@ -3,13 +3,11 @@
 use std::any::Any;
 use std::path::Path;
 
-use ferrolve::{
-    Determinant, Device, Error, Matrix, MatrixMut, MatrixRef, Order, Result, Scalar, SparseMatrix, c64,
-};
+use ferrolve::{Determinant, Error, Matrix, Order, Result, Scalar, SparseMatrix, c64};
 
 use crate::array::Array;
 use crate::exception::invalid;
-use crate::sparse_matrix::Sparse;
+use crate::operand::{Operand, Update};
 
 /// Anything that work gives back.
 pub enum Value {
@@ -132,33 +130,6 @@ impl<T: Scalar> From<SparseMatrix<T>> for Value {
             tuple!(a.rows(), a.cols())
         )
     }
-}
-
-/// An array, and the device whose work is joined with it.
-#[derive(Clone, Copy)]
-pub struct Operand<'a>(pub &'a Array, pub &'a Device);
-
-impl<'a> Operand<'a> {
-    pub fn view<T: Scalar>(self) -> Result<MatrixRef<'a, T>> {
-        self.0.view(self.1)
-    }
-
-    pub fn view_mut<T: Scalar>(self) -> Result<MatrixMut<'a, T>> {
-        self.0.view_mut(self.1)
-    }
-
-    /// Overwrites it with a copy of `other`, and gives that to be changed further.
-    pub fn holding<T: Scalar>(self, other: Self) -> Result<MatrixMut<'a, T>> {
-        let mut copy = self.view_mut()?;
-        copy.copy_from(other.view()?).map(|()| copy)
-    }
-}
-
-/// New values for an analyzed pattern.
-#[derive(Clone, Copy)]
-pub enum Update<'a> {
-    Matrix(&'a Sparse),
-    Values(Operand<'a>),
 }
 
 pub fn unknown(name: &str) -> Error {

@@ -111,7 +111,7 @@ fn add_profile(trials: &[Trial], summary: &mut Summary) {
     let path = profile.path().map(|path| path.display().to_string());
     summary.line("profile", format_args!("{}; {}", path.as_deref().unwrap_or("none"), words.join(", ")));
     if !is_complete && path.is_some() {
-        summary.line("", "optional: `ferrolve tune` fits sparse products to this machine, in under a minute");
+        summary.line("", "optional: `ferrolve tune` fits sparse products to this machine, in about a minute");
     }
     summary.field("profile", json!({ "path": path, "devices": entries }));
 }

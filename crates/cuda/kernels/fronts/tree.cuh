@@ -12,7 +12,7 @@ struct Front {
   int height() const { return width + border; }
 };
 
-// The twin of `TreeArgument` in fronts/mod.rs.
+// The twin of `TreeArgument` in fronts/tree.rs.
 struct Tree {
   const Front* nodes;
   const u32 *children, *borders, *places, *order;

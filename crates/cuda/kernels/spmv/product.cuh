@@ -1,4 +1,4 @@
-// What the sparse products share. The structs are the twins of those in spmv/mod.rs and spmv/csr.rs.
+// What the sparse products share. The structs are the twins of those in spmv/format.rs and spmv/csr.rs.
 #pragma once
 #include "common/scalar.cuh"
 

@@ -12,7 +12,8 @@ pub struct Arrays {
 /// What has been handed out.
 #[derive(Default)]
 pub struct Extracts {
-    /// Those of each piece. They stay where they are, since programs keep their addresses.
+    /// Those of L, U, both bundled, and the same on the device.
+    /// They stay where they are, since programs keep their addresses.
     pub arrays: [Option<Arrays>; 4],
     /// Whether any has been asked for.
     pub are_wanted: bool,

@@ -1,4 +1,4 @@
-//! cusolverRf's exports and settings. It has no stream, and works on the default one.
+//! cusolverRf's exports. It has no stream, and works on the default one.
 
 mod arrays;
 mod extract;

@@ -21,7 +21,7 @@ const SMALL_ORDERS: [usize; 11] = [64, 96, 128, 192, 256, 384, 512, 768, 1024, 1
 /// card with little FP64 would come to many minutes.
 const LONGEST: f64 = 0.1;
 
-/// How often `measure` reports progress.
+/// How often `measure` reports progress, at most.
 pub(super) const STEPS: usize = 4 * (ORDERS.len() + 1);
 
 /// The least seconds of a few runs. The first, which may compile, does not count.
@@ -86,7 +86,7 @@ fn winners<T: Scalar>(gpu: Gpu, a: View<'_, T>, mut work: ViewMut<'_, T>) -> Res
     Ok(([panel, leaf, block], factoring))
 }
 
-/// What `measure` finds at each order, as far as the card has room and time. It keeps the defaults for the rest.
+/// What `measure` finds at each order, as far as the card has room and time.
 fn within_reach<R>(orders: &[usize], mut measure: impl FnMut(usize) -> Result<(R, f64)>) -> Result<Vec<R>> {
     let mut all = Vec::new();
     for &n in orders {

@@ -21,7 +21,7 @@ use crate::{Device, Error, Result, Scalar, SparseMatrix};
 pub struct Progress<'a> {
     /// The steps that are done.
     pub done: usize,
-    /// All steps.
+    /// The most steps that there can be. A slow or small GPU leaves some out.
     pub total: usize,
     /// What is measured next.
     pub activity: &'a str,

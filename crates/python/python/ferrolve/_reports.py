@@ -183,7 +183,7 @@ class ProfileStatus:
 
 @dataclass(frozen=True, kw_only=True)
 class TuningProgress:
-    """What `tune` tells its `progress`: the steps that are done, all steps, and what is measured next."""
+    """What `tune` tells its `progress`: the steps that are done, the most there can be, and what is measured next."""
 
     done: int
     total: int

@@ -106,7 +106,7 @@ def tune(
 
     Args:
         matrices: Sparse matrices to time, by name. By default the device is timed on generated ones, which
-            takes up to a minute.
+            takes about a minute.
         device: `"cpu"`, `"cuda"` or `"cuda:N"`. The default is the first GPU, if there is one.
         profile: The file to add to, in place of the user's.
         progress: Gets a `TuningProgress` before each step.
